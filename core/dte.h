@@ -1,0 +1,46 @@
+/* The datatype engine, as the rest of the core sees it. */
+#ifndef HC_CORE_DTE_H
+#define HC_CORE_DTE_H
+
+#include "hiercoll.h"
+
+#include <stdatomic.h>
+
+enum { HC_PREDEFINED_TYPES = 29 }; /* public handles below this are numbers; 0 is none */
+
+struct hc_layout;
+
+struct hiercoll_type {
+    size_t size; /* packed bytes of one element */
+    ptrdiff_t lower_bound, extent;
+    ptrdiff_t true_lower_bound, true_extent;
+    bool dense;   /* any number of elements is one run, in order, from true_lower_bound */
+    bool opaque;  /* packing it calls the host */
+    uint8_t leaf; /* the number of the one predefined type that it is made of, or 0 */
+    atomic_size_t references;
+    struct hc_layout *layout;
+};
+
+extern const struct hiercoll_type hc_predefined_types[HC_PREDEFINED_TYPES];
+
+static inline bool hc_type_is_predefined(const hiercoll_type *handle)
+{
+    return (uintptr_t)handle < HC_PREDEFINED_TYPES;
+}
+
+static inline const struct hiercoll_type *hc_type_resolve(const hiercoll_type *handle)
+{
+    return hc_type_is_predefined(handle) ? &hc_predefined_types[(uintptr_t)handle] : handle;
+}
+
+/* Takes a public handle. Undone by hiercoll_type_free. */
+void hc_type_retain(const hiercoll_type *handle);
+
+/* hiercoll_type_pack and _unpack for a resolved type, with no checks of the arguments. Neither
+ * touches a byte of the elements that lies outside the range. */
+hiercoll_status hc_type_pack(const struct hiercoll_type *type, const void *elements, size_t offset,
+                             size_t bytes, void *packed);
+hiercoll_status hc_type_unpack(const struct hiercoll_type *type, void *elements, size_t offset,
+                               size_t bytes, const void *packed);
+
+#endif

@@ -1,0 +1,5 @@
+library_dependencies += dependency('hwloc')
+library_sources += files(
+  'log.c',
+  'status.c',
+)

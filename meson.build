@@ -1,0 +1,57 @@
+project(
+  'hiercoll',
+  'c',
+  version: '0.1.0',
+  license: 'BSD-3-Clause',
+  meson_version: '>=0.61',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized', 'optimization=3'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DHC_VERSION="@0@"'.format(meson.project_version()),
+  # Fused multiply-add would make a reduction's bits depend on the instruction set.
+  '-ffp-contract=off',
+  '-Wshadow',
+  '-Wstrict-prototypes',
+  '-Wmissing-prototypes',
+  '-Wvla',
+  language: 'c',
+)
+
+# Adapters, tools and examples get the public header alone.
+api_include = include_directories('api')
+internal_include = include_directories('.', 'api')
+
+# Each folder adds to these.
+library_sources = []
+library_objects = []
+library_dependencies = [dependency('threads'), cc.find_library('m'), cc.find_library('dl')]
+
+subdir('algorithms')
+subdir('transports')
+subdir('core')
+
+hiercoll_internal = static_library(
+  'hiercoll-internal',
+  library_sources,
+  link_whole: library_objects,
+  include_directories: internal_include,
+  dependencies: library_dependencies,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+hiercoll_internal_dep = declare_dependency(
+  link_with: hiercoll_internal,
+  include_directories: internal_include,
+  dependencies: library_dependencies,
+)
+
+subdir('api')
+subdir('adapters')
+subdir('tools')
+subdir('examples')
+if not get_option('tests').disabled()
+  subdir('tests')
+endif

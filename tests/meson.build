@@ -1,0 +1,12 @@
+cmocka = dependency('cmocka', required: get_option('tests'))
+if not cmocka.found()
+  subdir_done()
+endif
+
+subdir('support')
+subdir('unit')
+subdir('checker')
+subdir('collectives')
+subdir('mpi')
+subdir('transports')
+subdir('tools')
