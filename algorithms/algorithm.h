@@ -20,6 +20,7 @@ struct hc_machine {
     size_t segment; /* of a pipeline; 0 lets algorithms choose */
     bool crowded;   /* on some node ranks outnumber cores */
     bool reproducible;
+    bool has_network; /* false only on one node */
 };
 
 /* The blocks of IN and OUT, with p ranks and in packed bytes:
@@ -49,7 +50,8 @@ struct hc_problem {
 #define HC_UNKNOWN_BYTES SIZE_MAX
 
 /* The sizes of a row of blocks that differ, as this rank knows them: counts[i] * scale. `counts`
- * is NULL if every block has the shape's `bytes`. */
+ * is NULL if every block has the shape's `bytes`. The one-block side of a v-collective is a row of
+ * one count, and is never reordered. */
 struct hc_row {
     const size_t *counts;
     size_t scale;
@@ -71,6 +73,12 @@ struct hc_shape {
 static inline size_t hc_min(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t hc_max(size_t a, size_t b) { return a > b ? a : b; }
 static inline size_t hc_divide_up(size_t a, size_t b) { return a / b + (a % b != 0); }
+
+/* Rounds down, but to no less than one unit. */
+static inline size_t hc_whole_units(size_t bytes, size_t unit)
+{
+    return unit == 1 ? hc_max(bytes, 1) : hc_max(bytes / unit, 1) * unit;
+}
 
 /* What is left of `total` bytes after `skip`, up to `most`. */
 static inline size_t hc_clip(size_t total, size_t skip, size_t most)
@@ -116,6 +124,28 @@ enum {
 };
 
 #define HC_SERVES(collective) (1U << (collective))
+
+#define HC_GATHERS (HC_SERVES(HIERCOLL_GATHER) | HC_SERVES(HIERCOLL_GATHERV))
+#define HC_SCATTERS (HC_SERVES(HIERCOLL_SCATTER) | HC_SERVES(HIERCOLL_SCATTERV))
+#define HC_ALLGATHERS (HC_SERVES(HIERCOLL_ALLGATHER) | HC_SERVES(HIERCOLL_ALLGATHERV))
+#define HC_ALLTOALLS                                                                               \
+    (HC_SERVES(HIERCOLL_ALLTOALL) | HC_SERVES(HIERCOLL_ALLTOALLV) | HC_SERVES(HIERCOLL_ALLTOALLW))
+#define HC_REDUCE_SCATTERS                                                                         \
+    (HC_SERVES(HIERCOLL_REDUCE_SCATTER) | HC_SERVES(HIERCOLL_REDUCE_SCATTER_BLOCK))
+#define HC_SCANS (HC_SERVES(HIERCOLL_SCAN) | HC_SERVES(HIERCOLL_EXSCAN))
+#define HC_REDUCTIONS                                                                              \
+    (HC_SERVES(HIERCOLL_REDUCE) | HC_SERVES(HIERCOLL_ALLREDUCE) | HC_REDUCE_SCATTERS | HC_SCANS)
+
+static inline bool hc_among(hiercoll_collective collective, unsigned collectives)
+{
+    return HC_SERVES(collective) & collectives;
+}
+
+static inline bool hc_block_per_rank(hiercoll_collective collective, enum hc_role role)
+{
+    return hc_among(collective, role == HC_IN ? HC_SCATTERS | HC_ALLTOALLS | HC_REDUCE_SCATTERS
+                                              : HC_GATHERS | HC_ALLGATHERS | HC_ALLTOALLS);
+}
 
 struct hc_schedule;
 

@@ -1,0 +1,15 @@
+library_sources += files(
+  'allgather/shared_blocks.c',
+  'allreduce/shared_direct.c',
+  'allreduce/shared_owners.c',
+  'allreduce/shared_slices.c',
+  'alltoall/shared_pairs.c',
+  'barrier/shared_flags.c',
+  'bcast/shared_stream.c',
+  'hierarchy.c',
+  'patterns/shared.c',
+  'reduce_scatter/shared_row.c',
+  'schedule.c',
+  'select.c',
+  'table.c',
+)

@@ -41,6 +41,9 @@ struct hc_schedule {
     struct hc_phase phase[HC_MAX_PHASES];
 };
 
+/* The whole problem as one phase on `group`: what a flat algorithm's cost and precondition see. */
+struct hc_shape hc_problem_shape(const struct hc_problem *problem, const struct hc_group *group);
+
 /* Fills in the schedule of an algorithm that serves the problem. */
 void hc_schedule_build(const struct hc_problem *problem, const struct hc_algorithm *algorithm,
                        struct hc_schedule *schedule);

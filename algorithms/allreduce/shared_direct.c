@@ -1,0 +1,61 @@
+/* Everyone publishes its input, and whoever wants a result folds the inputs that it needs straight
+ * out of shared memory. One trip, but p - 1 inputs to read. Folding runs one chunk behind.
+ *
+ *   rank 0  a --+--> a+b+c       scan:  a
+ *   rank 1  b --+--> a+b+c              a+b
+ *   rank 2  c --+--> a+b+c              a+b+c
+ */
+#include "algorithms/patterns/shared.h"
+
+/* My result is the fold of this many ranks' inputs. */
+static int inputs_needed(const struct hc_shape *shape)
+{
+    switch (shape->collective) {
+    case HIERCOLL_SCAN:
+        return shape->rank + 1;
+    case HIERCOLL_EXSCAN:
+        return shape->rank;
+    case HIERCOLL_REDUCE:
+        return shape->rank == shape->root ? shape->size : 0;
+    default:
+        return shape->size;
+    }
+}
+
+static bool direct_round(const struct hc_shape *shape, unsigned number, struct hc_round *round)
+{
+    size_t before = round->count, chunk = hc_shared_chunk(shape, 1);
+    int reader = shape->collective == HIERCOLL_REDUCE ? shape->root : HC_EVERYONE;
+    bool unread = hc_among(shape->collective, HC_SCANS) ? shape->rank == shape->size - 1
+                                                        : shape->rank == reader;
+    struct hc_range next = hc_chunk_of(shape->bytes, chunk, number);
+    if (next.bytes && !unread)
+        hc_publish(round, reader, number, hc_at(shape->in, next.offset), next.bytes);
+
+    struct hc_range due = hc_chunk_of(shape->bytes, chunk, number - 1);
+    int inputs = inputs_needed(shape);
+    if (due.bytes && inputs) {
+        for (int peer = 0; peer < inputs; peer++)
+            if (peer == shape->rank)
+                hc_operand(round, hc_at(shape->in, due.offset), due.bytes);
+            else
+                hc_read_operand(round, peer, number - 1, 0, due.bytes);
+        hc_reduce(round, hc_at(shape->out, due.offset), due.bytes);
+    }
+    return hc_shared_continue(round, before, number, number - 1);
+}
+
+static double direct_cost(const struct hc_shape *shape)
+{
+    /* In a reduce the copying in overlaps the root's work. */
+    int copies = shape->collective == HIERCOLL_REDUCE ? shape->size - 1 : shape->size;
+    return hc_shared_cost(shape, 1, shape->size - 1, copies);
+}
+
+const struct hc_algorithm hc_shared_direct = {
+    .name = "shared_direct",
+    .serves = HC_SERVES(HIERCOLL_ALLREDUCE) | HC_SERVES(HIERCOLL_REDUCE) | HC_SCANS,
+    .medium = HC_SHARED_MEMORY,
+    .cost = direct_cost,
+    .round = direct_round,
+};

@@ -1,0 +1,78 @@
+/* Every pair of ranks swaps its blocks, a chunk at a time. In turn t rank r meets (t - r) mod p,
+ * and reads a few turns after it writes. A pair needs to know only its own sizes, and in place a
+ * chunk has gone out before it is overwritten. A scatter is the pairs that hold the root.
+ *
+ *   turn      0     1     2
+ *   pairs    1-2   0-1   0-2       the one left over copies its own block
+ */
+#include "algorithms/patterns/shared.h"
+
+enum { LONGEST_LAG = HC_RING_SLOTS / 2 };
+
+struct turn {
+    int peer;
+    struct hc_place from, to;
+    size_t outgoing, incoming;
+};
+
+static struct turn take_turn(const struct hc_shape *shape, size_t chunk, unsigned number, int turn)
+{
+    int peer = turn >= shape->rank ? turn - shape->rank : turn - shape->rank + shape->size;
+    bool scatter = hc_among(shape->collective, HC_SCATTERS);
+    int out_block = scatter ? 0 : peer;
+    size_t skip = number * chunk;
+    struct turn result = {.peer = peer,
+                          .from = hc_at(hc_block(shape->in, peer), skip),
+                          .to = hc_at(hc_block(shape->out, out_block), skip)};
+    if (!scatter || shape->rank == shape->root)
+        result.outgoing = hc_clip(hc_block_bytes(shape, HC_IN, peer), skip, chunk);
+    if (!scatter || peer == shape->root)
+        result.incoming = hc_clip(hc_block_bytes(shape, HC_OUT, out_block), skip, chunk);
+    return result;
+}
+
+static bool pairs_round(const struct hc_shape *shape, unsigned number, struct hc_round *round)
+{
+    int size = shape->size, lag = size < LONGEST_LAG ? size : LONGEST_LAG;
+    size_t chunk = hc_shared_chunk(shape, (size_t)size), before = round->count;
+    for (int turn = 0; turn < size; turn++) {
+        unsigned index = number * (unsigned)size + (unsigned)turn;
+        struct turn next = take_turn(shape, chunk, number, turn);
+        if (next.outgoing && next.peer != shape->rank)
+            hc_publish(round, next.peer, index, next.from, next.outgoing);
+        if (index < (unsigned)lag)
+            continue;
+
+        struct turn due = turn >= lag ? take_turn(shape, chunk, number, turn - lag)
+                                      : take_turn(shape, chunk, number - 1, turn - lag + size);
+        if (due.incoming && due.peer == shape->rank) {
+            hc_copy(round, due.to, due.from, due.incoming);
+        } else if (due.incoming) {
+            hc_read(round, due.peer, index - (unsigned)lag, 0, due.to, due.incoming);
+            hc_release(round, index - (unsigned)lag);
+        }
+    }
+    return number == 0 || round->count > before;
+}
+
+/* Short enough for its messages to be numbered without making chunks longer. */
+static size_t pairs_segment(const struct hc_shape *shape)
+{
+    return shape->size > 16 ? 2 << 20 : 32 << 20;
+}
+
+static double pairs_cost(const struct hc_shape *shape)
+{
+    int others = shape->size - 1;
+    return hc_shared_cost(shape, 1, 2 * others, 2 * others + 1);
+}
+
+const struct hc_algorithm hc_shared_pairs = {
+    .name = "shared_pairs",
+    .serves = HC_SCATTERS | HC_ALLTOALLS,
+    .medium = HC_SHARED_MEMORY,
+    .flags = HC_SAFE_IN_PLACE,
+    .cost = pairs_cost,
+    .segment = pairs_segment,
+    .round = pairs_round,
+};

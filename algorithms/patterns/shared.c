@@ -1,0 +1,78 @@
+#include "algorithms/patterns/shared.h"
+
+enum {
+    SHORTEST_CHUNK = 4 << 10,
+    LONGEST_CHUNK = 32 << 10,
+    LEAST_CHUNKS = 8,       /* so that reading overlaps writing for most of a medium message */
+    TYPICAL_BYTES = 4 << 10 /* stands in for a size that only some ranks know */
+};
+
+size_t hc_shared_chunk(const struct hc_shape *shape, size_t indices)
+{
+    size_t chunk = shape->problem->machine->chunk;
+    if (!chunk)
+        for (chunk = SHORTEST_CHUNK; chunk < LONGEST_CHUNK && chunk * LEAST_CHUNKS < shape->bytes;)
+            chunk *= 2;
+    if (shape->bytes <= chunk)
+        return chunk;
+    /* Two chunks' worth of numbers are left for the rounds that drain a pipeline. */
+    size_t most_chunks = HC_INDEX_LIMIT / indices - 2;
+    if (shape->bytes / most_chunks + shape->unit > chunk)
+        chunk = shape->bytes / most_chunks + shape->unit;
+    return hc_whole_units(chunk, shape->unit);
+}
+
+double hc_shared_cost(const struct hc_shape *shape, double hops, double messages, double copies)
+{
+    const struct hc_link *link = &shape->problem->machine->shared;
+    double bytes = shape->bytes == HC_UNKNOWN_BYTES ? TYPICAL_BYTES : (double)shape->bytes;
+    /* With ranks sharing cores, a hop means waiting for each of them to be scheduled. */
+    double hop = link->latency * (shape->problem->machine->crowded ? 10 : 1);
+    return hops * hop + messages * link->overhead + copies * bytes * link->per_byte;
+}
+
+struct hc_range hc_slice(const struct hc_shape *shape, struct hc_range whole, int owners, int rank)
+{
+    if (rank >= owners)
+        return (struct hc_range){whole.offset + whole.bytes, 0};
+    struct hc_range slice = hc_parts(whole.bytes, shape->unit, owners, rank, 1);
+    slice.offset += whole.offset;
+    return slice;
+}
+
+void hc_offer_slices(const struct hc_shape *shape, struct hc_range whole, int owners,
+                     unsigned index, struct hc_round *round)
+{
+    struct hc_range mine = hc_slice(shape, whole, owners, shape->rank);
+    size_t after = mine.offset + mine.bytes, end = whole.offset + whole.bytes;
+    if (mine.offset > whole.offset)
+        hc_publish(round, HC_EVERYONE, index, hc_at(shape->in, whole.offset),
+                   mine.offset - whole.offset);
+    if (end > after)
+        hc_publish(round, HC_EVERYONE, index + 1, hc_at(shape->in, after), end - after);
+}
+
+void hc_slice_operands(const struct hc_shape *shape, struct hc_range whole, int owners,
+                       unsigned index, struct hc_round *round)
+{
+    struct hc_range mine = hc_slice(shape, whole, owners, shape->rank);
+    for (int peer = 0; peer < shape->rank; peer++) {
+        struct hc_range theirs = hc_slice(shape, whole, owners, peer);
+        hc_read_operand(round, peer, index + 1, mine.offset - theirs.offset - theirs.bytes,
+                        mine.bytes);
+    }
+    hc_operand(round, hc_at(shape->in, mine.offset), mine.bytes);
+    for (int peer = shape->rank + 1; peer < shape->size; peer++)
+        hc_read_operand(round, peer, index, mine.offset - whole.offset, mine.bytes);
+}
+
+void hc_collect_slices(const struct hc_shape *shape, struct hc_range whole, int owners,
+                       unsigned index, struct hc_round *round)
+{
+    for (int turn = 1; turn < shape->size; turn++) {
+        int peer = (shape->rank + turn) % shape->size;
+        struct hc_range slice = hc_slice(shape, whole, owners, peer);
+        if (slice.bytes)
+            hc_read(round, peer, index, 0, hc_at(shape->out, slice.offset), slice.bytes);
+    }
+}
