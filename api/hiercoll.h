@@ -357,6 +357,16 @@ HIERCOLL_API hiercoll_status hiercoll_alltoall(hiercoll_context *context, const 
                                                void *receive, size_t count,
                                                const hiercoll_type *type);
 
+/* ---- Introspection ---- */
+
+typedef struct hiercoll_setting_info {
+    const char *name; /* without "HIERCOLL_" */
+    const char *meaning, *allowed, *default_value;
+    const char *source; /* "default", "file", "environment" or "program" */
+    bool agreed;        /* it must be equal on all ranks */
+    char value[1024];
+} hiercoll_setting_info;
+
 #ifdef __cplusplus
 }
 #endif

@@ -2,6 +2,7 @@ hiercoll_library = shared_library(
   'hiercoll',
   link_whole: hiercoll_internal,
   dependencies: library_dependencies,
+  link_args: '-Wl,--exclude-libs,libinih.a',
   version: meson.project_version(),
   install: true,
 )

@@ -1,5 +1,13 @@
 library_dependencies += dependency('hwloc')
+# Linked statically and not exported, so that it can't meet an application's own copy.
+inih = dependency('inih', static: true)
+library_dependencies += inih
 library_sources += files(
   'log.c',
+  'report.c',
+  'rules.c',
+  'settings.c',
+  'settings_file.c',
+  'text.c',
   'status.c',
 )

@@ -15,17 +15,17 @@ struct hc_rule {
     char algorithm[48];
 };
 
-enum { HC_SETTING_TEXT = 1024 };
+enum { HC_SETTING_TEXT = 1024, HC_MAX_SETTINGS = 32, HC_MAX_RULES = 4096 };
 
 struct hc_settings {
     /* These shape the protocol, so all ranks must agree on them. */
     int net; /* enum hc_net_choice */
     bool shm, multicast, reproducible, check, host_buffers;
-    size_t fan;            /* most ranks in one shared-memory group; 0 is automatic */
-    size_t chunk, segment; /* as in hc_machine */
-    size_t net_latency;    /* nanoseconds; 0 goes by the kind of network */
-    size_t net_bandwidth;  /* bytes per second; likewise */
-    size_t rule_count;
+    size_t fan;                      /* most ranks in one shared-memory group; 0 is automatic */
+    size_t chunk, segment;           /* as in hc_machine */
+    size_t net_latency;              /* nanoseconds; 0 goes by the kind of network */
+    size_t net_bandwidth;            /* bytes per second; likewise */
+    size_t rule_count, forced_count; /* those of HIERCOLL_ALGORITHMS come first */
     struct hc_rule *rules;
 
     /* These are each rank's own. */
@@ -34,6 +34,9 @@ struct hc_settings {
     char report[HC_SETTING_TEXT];
     char verbs_device[HC_SETTING_TEXT];
     int verbs_port, verbs_gid; /* -1 is automatic */
+    char config[HC_SETTING_TEXT];
+
+    const char *sources[HC_MAX_SETTINGS]; /* by row of the table */
 };
 
 /* Defaults, then the settings file, the environment and `overrides` ("NAME=value", ended by NULL;
@@ -47,5 +50,9 @@ void hc_settings_release(struct hc_settings *settings);
  * Long values appear as a hash, so the text always fits. */
 enum { HC_SETTINGS_SUMMARY = 512 };
 void hc_settings_summarize(const struct hc_settings *settings, char summary[HC_SETTINGS_SUMMARY]);
+
+/* Row `index` of the table, with its value in `settings`. False past the last. */
+bool hc_settings_describe(const struct hc_settings *settings, size_t index,
+                          hiercoll_setting_info *info);
 
 #endif

@@ -17,4 +17,28 @@ const char *hiercoll_status_string(hiercoll_status status)
     return (size_t)status < sizeof texts / sizeof *texts ? texts[status] : "unknown status";
 }
 
+const char *hiercoll_collective_name(hiercoll_collective collective)
+{
+    static const char *const names[HIERCOLL_COLLECTIVE_COUNT] = {
+        [HIERCOLL_BARRIER] = "barrier",
+        [HIERCOLL_BCAST] = "bcast",
+        [HIERCOLL_REDUCE] = "reduce",
+        [HIERCOLL_ALLREDUCE] = "allreduce",
+        [HIERCOLL_GATHER] = "gather",
+        [HIERCOLL_GATHERV] = "gatherv",
+        [HIERCOLL_SCATTER] = "scatter",
+        [HIERCOLL_SCATTERV] = "scatterv",
+        [HIERCOLL_ALLGATHER] = "allgather",
+        [HIERCOLL_ALLGATHERV] = "allgatherv",
+        [HIERCOLL_ALLTOALL] = "alltoall",
+        [HIERCOLL_ALLTOALLV] = "alltoallv",
+        [HIERCOLL_ALLTOALLW] = "alltoallw",
+        [HIERCOLL_REDUCE_SCATTER] = "reduce_scatter",
+        [HIERCOLL_REDUCE_SCATTER_BLOCK] = "reduce_scatter_block",
+        [HIERCOLL_SCAN] = "scan",
+        [HIERCOLL_EXSCAN] = "exscan",
+    };
+    return (size_t)collective < HIERCOLL_COLLECTIVE_COUNT ? names[collective] : NULL;
+}
+
 const char *hiercoll_version(void) { return HC_VERSION; }
