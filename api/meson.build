@@ -1,10 +1,46 @@
+version_script = meson.current_source_dir() / 'hiercoll.map'
 hiercoll_library = shared_library(
   'hiercoll',
   link_whole: hiercoll_internal,
   dependencies: library_dependencies,
-  link_args: '-Wl,--exclude-libs,libinih.a',
+  link_args: '-Wl,--version-script=' + version_script,
+  link_depends: version_script,
   version: meson.project_version(),
   install: true,
 )
+
+# An archive has no hidden symbols, so the objects become one in which all others are local.
+merged_object = custom_target(
+  input: hiercoll_internal,
+  output: 'merged.o',
+  command: [cc.cmd_array(), '-r', '-nostdlib', '-o', '@OUTPUT@', '-Wl,--whole-archive', '@INPUT@'],
+)
+public_object = custom_target(
+  input: merged_object,
+  output: 'hiercoll.o',
+  command: [find_program('objcopy'), '--wildcard', '--keep-global-symbol=hiercoll_*', '@INPUT@', '@OUTPUT@'],
+)
+hiercoll_archive = static_library('hiercoll', public_object, install: true)
+
 hiercoll_dep = declare_dependency(link_with: hiercoll_library, include_directories: api_include)
+hiercoll_static_dep = declare_dependency(
+  link_with: hiercoll_archive,
+  include_directories: api_include,
+  dependencies: library_dependencies,
+)
+meson.override_dependency('hiercoll', hiercoll_dep, static: false)
+meson.override_dependency('hiercoll', hiercoll_static_dep, static: true)
+
 install_headers('hiercoll.h')
+import('pkgconfig').generate(
+  hiercoll_library,
+  description: 'Hierarchical collectives over shared memory, UCX and RDMA verbs',
+)
+
+# For programs in bindir. It is relative, so an installed tree can be moved.
+tool_rpath = '$ORIGIN' / run_command(
+  'realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', get_option('prefix') / get_option('bindir'),
+  get_option('prefix') / get_option('libdir'),
+  check: true,
+).stdout().strip()

@@ -81,7 +81,7 @@ static struct hc_text take_line(struct hc_text *rest)
 }
 
 /* inih's source of lines. Its buffer is short, and it takes an indented line to continue the one
- * before, so it gets only the start of each trimmed line, and read_entry looks at the whole. */
+ * before, so it gets each line trimmed and without its value, which read_entry takes from here. */
 static char *next_line(char *buffer, int capacity, void *user)
 {
     struct file *file = user;
@@ -89,9 +89,13 @@ static char *next_line(char *buffer, int capacity, void *user)
         return NULL;
     file->reader->line++;
     file->line = take_line(&file->rest);
-    if (file->line.length > 0 && file->line.start[0] == '[' && !enter_section(file))
-        return NULL;
-    (void)snprintf(buffer, (size_t)capacity - 2, "%.*s", (int)file->line.length, file->line.start);
+    if (file->line.length > 0 && file->line.start[0] == '[') {
+        buffer[0] = '\0';
+        return enter_section(file) ? buffer : NULL;
+    }
+    struct hc_text value = file->line, name = hc_text_take(&value, "=:");
+    bool is_entry = name.length < file->line.length;
+    (void)snprintf(buffer, (size_t)capacity, "%.*s%s", HC_QUOTED(name), is_entry ? "=" : "");
     return buffer;
 }
 
