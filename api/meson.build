@@ -10,6 +10,7 @@ hiercoll_library = shared_library(
 )
 
 # An archive has no hidden symbols, so the objects become one in which all others are local.
+objcopy = run_command(cc.cmd_array(), '-print-prog-name=objcopy', check: true).stdout().strip()
 merged_object = custom_target(
   input: hiercoll_internal,
   output: 'merged.o',
@@ -18,7 +19,7 @@ merged_object = custom_target(
 public_object = custom_target(
   input: merged_object,
   output: 'hiercoll.o',
-  command: [find_program('objcopy'), '--wildcard', '--keep-global-symbol=hiercoll_*', '@INPUT@', '@OUTPUT@'],
+  command: [objcopy, '--wildcard', '--keep-global-symbol=hiercoll_*', '@INPUT@', '@OUTPUT@'],
 )
 hiercoll_archive = static_library('hiercoll', public_object, install: true)
 
@@ -34,6 +35,7 @@ meson.override_dependency('hiercoll', hiercoll_static_dep, static: true)
 install_headers('hiercoll.h')
 import('pkgconfig').generate(
   hiercoll_library,
+  libraries_private: library_dependencies,
   description: 'Hierarchical collectives over shared memory, UCX and RDMA verbs',
 )
 
