@@ -1,0 +1,30 @@
+/* Failing from any rank, be it a thread or a process. A failure ends the process, since the other
+ * ranks can't go on without this one. */
+#ifndef HC_TESTS_SUPPORT_WATCH_H
+#define HC_TESTS_SUPPORT_WATCH_H
+
+#include <stddef.h>
+#include <time.h>
+
+enum { EXIT_SKIPPED = 77 };
+
+_Noreturn void test_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#define REQUIRE(condition)                                                                         \
+    ((condition) ? (void)0 : test_fail("%s:%d: not true: %s", __FILE__, __LINE__, #condition))
+
+/* What this thread is doing. It is printed if the thread fails, crashes or hangs. */
+void test_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Fails unless this thread calls again within `seconds`. 0 ends the watch. */
+void test_watch(unsigned seconds);
+
+/* A timer that sends `signal` to the calling thread. */
+timer_t test_thread_timer(int signal);
+
+/* Zeroed, and never NULL. */
+void *test_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+
+double test_seconds(void);
+
+#endif
