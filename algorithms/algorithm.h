@@ -43,6 +43,7 @@ struct hc_problem {
     size_t total; /* of all blocks, in allgatherv and reduce_scatter; else 0 */
     size_t unit;  /* reductions are cut only at multiples of this; otherwise 1 */
     bool commutative;
+    bool in_place; /* set in the alltoalls only, where it is so on all ranks or on none */
     const struct hc_hierarchy *hierarchy;
     const struct hc_machine *machine;
 };
@@ -65,6 +66,7 @@ struct hc_shape {
     int parameter;        /* the algorithm's own: a radix, a number of owners */
     size_t skip, bytes; /* where blocks differ, `bytes` is their upper bound, equal on all ranks */
     size_t unit;
+    bool node_major; /* as in the schedule */
     struct hc_place in, out, scratch;
     struct hc_row rows[2]; /* by role */
     const struct hc_problem *problem;
@@ -86,12 +88,13 @@ static inline size_t hc_clip(size_t total, size_t skip, size_t most)
     return total > skip ? hc_min(total - skip, most) : 0;
 }
 
-/* The bytes of a block of the call's IN or OUT that fall in this segment. */
+/* The bytes that fall in this segment, of a block counted from the phase's `in` or `out`. */
 static inline size_t hc_block_bytes(const struct hc_shape *shape, enum hc_role role, int block)
 {
     const struct hc_row *row = &shape->rows[role];
     if (!row->counts)
         return shape->bytes;
+    block += role == HC_IN ? shape->in.block : shape->out.block;
     return hc_clip(row->counts[row->order ? row->order[block] : block] * row->scale, shape->skip,
                    shape->bytes);
 }
@@ -156,6 +159,7 @@ struct hc_algorithm {
     unsigned serves; /* HC_SERVES bits; 0 for one that is only ever a phase of another */
     enum hc_medium medium;
     unsigned flags;
+    int window; /* optional: segments under way when it runs by itself */
     bool (*applies)(const struct hc_shape *shape); /* optional further precondition */
     double (*cost)(const struct hc_shape *shape);
     size_t (*segment)(const struct hc_shape *shape); /* optional: the most bytes per segment */

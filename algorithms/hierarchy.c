@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* How much of a location two ranks must share to be in one cell. */
 enum scope { ANYWHERE, SAME_NODE, SAME_PACKAGE, SAME_NUMA, SAME_CACHE };
@@ -135,43 +136,68 @@ static void add_node_levels(struct builder *builder, int fan)
         add_level(builder, true);
 }
 
+/* A stable counting sort of `order` by key[rank], which is below the number of ranks. */
+static void sort_ranks(struct builder *builder, int *order, const int *key)
+{
+    int *before = builder->children, *unsorted = builder->position;
+    memset(before, 0, (size_t)builder->size * sizeof *before);
+    memcpy(unsorted, order, (size_t)builder->size * sizeof *order);
+    for (int rank = 0; rank < builder->size; rank++)
+        before[key[rank]]++;
+    for (int i = 1; i < builder->size; i++)
+        before[i] += before[i - 1];
+    for (int i = builder->size - 1; i >= 0; i--)
+        order[--before[key[unsorted[i]]]] = unsorted[i];
+}
+
+static struct hc_group shared_group(const int *members, int size, int me)
+{
+    struct hc_group group = {.size = size, .members = members, .shared = true};
+    while (members[group.rank] != me)
+        group.rank++;
+    return group;
+}
+
 /* By now the units are the nodes. */
 static void list_nodes(struct builder *builder)
 {
     struct hc_hierarchy *hierarchy = builder->hierarchy;
     int nodes = builder->unit_count, size = builder->size, me = hierarchy->everyone.rank;
     int *node_of = take(builder, size), *order = take(builder, size);
-    int *first = take(builder, nodes + 1), *filled = builder->children;
+    int *first = take(builder, nodes + 1), *mine = builder->storage;
     for (int rank = 0; rank < size; rank++) {
+        order[rank] = rank;
         node_of[rank] = builder->unit_of[rank];
         first[node_of[rank] + 1]++;
+        if (node_of[rank] == builder->unit_of[me])
+            *take(builder, 1) = rank;
     }
+    hierarchy->smallest_node = size;
     for (int node = 0; node < nodes; node++) {
         if (first[node + 1] > hierarchy->largest_node)
             hierarchy->largest_node = first[node + 1];
+        if (first[node + 1] < hierarchy->smallest_node)
+            hierarchy->smallest_node = first[node + 1];
         first[node + 1] += first[node];
-        filled[node] = 0;
     }
-    for (int rank = 0; rank < size; rank++) {
-        if (rank == me)
-            hierarchy->node.rank = filled[node_of[rank]];
-        order[first[node_of[rank]] + filled[node_of[rank]]++] = rank;
-    }
+    for (int level = 0; level < hierarchy->levels; level++)
+        sort_ranks(builder, order, hierarchy->level[level].cell_of);
+
+    int my_node = node_of[me], sharing = first[my_node + 1] - first[my_node];
     hierarchy->nodes = nodes;
-    hierarchy->my_node = node_of[me];
+    hierarchy->my_node = my_node;
     hierarchy->node_of = node_of;
     hierarchy->node_order = order;
     hierarchy->node_first = first;
-    hierarchy->node.size = filled[node_of[me]];
-    hierarchy->node.members = order + first[node_of[me]];
-    hierarchy->node.shared = true;
+    hierarchy->node = shared_group(mine, sharing, me);
+    hierarchy->node_run = shared_group(order + first[my_node], sharing, me);
 }
 
 struct hc_hierarchy *hc_hierarchy_create(const struct hc_location *locations, int size, int rank,
                                          int fan)
 {
-    /* Per rank: two tables a level, four lists, and at most two places in the levels' groups. */
-    size_t n = (size_t)size, numbers = (2 * HC_MAX_LEVELS + 6) * n + HC_MAX_LEVELS + 1;
+    /* Per rank: two tables a level, five lists, and at most two places in the levels' groups. */
+    size_t n = (size_t)size, numbers = (2 * HC_MAX_LEVELS + 7) * n + HC_MAX_LEVELS + 1;
     struct hc_hierarchy *hierarchy = calloc(1, sizeof *hierarchy + numbers * sizeof(int));
     struct unit *units = calloc(n, sizeof *units + 5 * sizeof(int));
     if (!hierarchy || !units) {

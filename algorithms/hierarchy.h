@@ -39,10 +39,11 @@ struct hc_level {
 struct hc_hierarchy {
     struct hc_group everyone; /* in rank order, over the network */
     struct hc_group node;     /* the ranks of my node in rank order, in shared memory */
+    struct hc_group node_run; /* the same ranks, in the order of node_order */
     int nodes, my_node;
-    int largest_node;
+    int smallest_node, largest_node;
     const int *node_of;    /* per rank; nodes are sorted by their lowest rank */
-    const int *node_order; /* the ranks, node by node */
+    const int *node_order; /* the ranks, node by node and depth first: every cell is a run */
     const int *node_first; /* nodes + 1 positions in node_order */
     /* Levels where no cell has two children are left out. With several nodes the last level is the
      * network, and its children are the nodes. */

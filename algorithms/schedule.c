@@ -25,6 +25,8 @@ static void build_flat(const struct hc_problem *problem, const struct hc_algorit
     struct hc_shape shape = hc_problem_shape(problem, group);
     if (algorithm->parameter)
         shape.parameter = algorithm->parameter(&shape);
+    if (algorithm->window)
+        schedule->window = algorithm->window;
     if (algorithm->segment)
         schedule->segment = algorithm->segment(&shape);
     schedule->phase[schedule->phases++] = (struct hc_phase){.algorithm = algorithm,
@@ -77,6 +79,7 @@ struct hc_shape hc_schedule_shape(const struct hc_problem *problem,
     shape.parameter = the->parameter;
     shape.skip = segment * schedule->segment;
     shape.bytes = hc_clip(problem->bytes, shape.skip, schedule->segment);
+    shape.node_major = schedule->node_major;
     shape.in = the->in;
     shape.out = the->out;
     shape.scratch.offset = schedule->carried;

@@ -1,0 +1,94 @@
+/* Every block goes straight between its rank and the root, which has a batch of transfers under way
+ * at a time. No rank needs another's size, so this also serves the v-forms.
+ *
+ *      1   2   3   4
+ *       \  |   |  /          gather downwards, scatter upwards
+ *          root
+ *
+ * Node-aware, the root's neighbours use shared memory instead.
+ */
+#include "algorithms/patterns/blocks.h"
+#include "algorithms/patterns/shared.h"
+
+enum { SEGMENT = 512 << 10 };
+
+static bool linear_round(const struct hc_shape *shape, unsigned number, struct hc_round *round)
+{
+    bool scatters = hc_scatters(shape);
+    if (shape->rank != shape->root) {
+        size_t bytes = hc_block_bytes(shape, scatters ? HC_OUT : HC_IN, 0);
+        if (number > 0 || !bytes || !hc_is_remote(shape, shape->root))
+            return false;
+        if (scatters)
+            hc_receive(round, shape->root, shape->out, bytes);
+        else
+            hc_send(round, shape->root, shape->in, bytes);
+        return true;
+    }
+
+    int first = (int)number * HC_BLOCKS_PEERS;
+    for (int position = first; position < first + HC_BLOCKS_PEERS && position < shape->size;
+         position++)
+        if (hc_is_remote(shape, hc_rank_at(shape, position)))
+            hc_move_run(shape, scatters ? HC_SEND : HC_RECEIVE, hc_rank_at(shape, position), 1,
+                        hc_block(hc_row_of(shape), position), (struct hc_run){position, 1}, round);
+    if (number == 0 && !shape->node_major)
+        hc_copy_own_block(shape, hc_row_of(shape), round);
+    return first < shape->size;
+}
+
+static size_t linear_segment(const struct hc_shape *shape)
+{
+    return hc_segment_within(shape, SEGMENT, 1);
+}
+
+static double linear_cost(const struct hc_shape *shape)
+{
+    struct hc_team team = hc_team_of(shape);
+    int remote = shape->size - hc_team_run(shape, team.root, 1).count;
+    return hc_traffic_cost(shape, (struct hc_traffic){1, remote, remote}, linear_segment(shape));
+}
+
+const struct hc_algorithm hc_gather_linear = {
+    .name = "linear",
+    .serves = HC_GATHERS | HC_SCATTERS,
+    .medium = HC_NETWORK,
+    .window = HC_BLOCKS_WINDOW,
+    .cost = linear_cost,
+    .segment = linear_segment,
+    .round = linear_round,
+};
+
+static void node_linear_compose(const struct hc_problem *problem, struct hc_schedule *schedule)
+{
+    const struct hc_hierarchy *hierarchy = problem->hierarchy;
+    struct hc_shape shape = hc_between_nodes(problem, &hc_gather_linear);
+    bool with_root = hierarchy->node_of[problem->root] == hierarchy->my_node;
+    int first = hierarchy->node_first[hierarchy->my_node];
+    schedule->segment = linear_segment(&shape);
+
+    /* What has furthest to go leaves first, and what is nearest is read first. */
+    if (with_root && !hc_scatters(&shape))
+        hc_add_blocks_phase(problem, &hc_shared_blocks, &hierarchy->node_run, schedule)->out.block =
+            first;
+    hc_add_blocks_phase(problem, &hc_gather_linear, &hierarchy->everyone, schedule);
+    if (with_root && hc_scatters(&shape))
+        hc_add_blocks_phase(problem, &hc_shared_pairs, &hierarchy->node_run, schedule)->in.block =
+            first;
+}
+
+static double node_linear_cost(const struct hc_shape *shape)
+{
+    struct hc_shape between = hc_between_nodes(shape->problem, &hc_gather_linear);
+    int neighbours = hc_team_run(&between, hc_team_of(&between).root, 1).count - 1;
+    return linear_cost(&between) + hc_shared_cost(shape, 0, neighbours, neighbours);
+}
+
+const struct hc_algorithm hc_gather_node_linear = {
+    .name = "node_linear",
+    .serves = HC_GATHERS | HC_SCATTERS,
+    .medium = HC_COMPOSED,
+    .applies = hc_has_shared_nodes,
+    .cost = node_linear_cost,
+    .compose = node_linear_compose,
+};
