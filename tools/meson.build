@@ -1,0 +1,23 @@
+# The benchmark's programs lie beside hiercoll-run, where --compare looks for them.
+subdir('bench')
+bench_launchers = []
+hiercoll_bench_mpi = {}
+foreach mpi : [['openmpi', 'ompi-c', 'ompi'], ['mpich', 'mpich', 'mpich']]
+  # Debian gives each MPI's launcher a name of its own.
+  launcher = find_program('mpiexec.' + mpi[0], required: false)
+  bench_launchers += '-DHC_@0@_LAUNCHER="@1@"'.format(
+    mpi[0].to_upper(),
+    launcher.found() ? 'mpiexec.' + mpi[0] : 'mpiexec',
+  )
+  mpi_dep = dependency(mpi[1], required: get_option(mpi[2]), include_type: 'system')
+  if mpi_dep.found()
+    hiercoll_bench_mpi += {
+      mpi[0]: executable(
+        'hiercoll-bench-' + mpi[0],
+        bench_mpi_sources,
+        dependencies: [bench_dep, mpi_dep],
+        install: true,
+      ),
+    }
+  endif
+endforeach

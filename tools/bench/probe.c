@@ -1,0 +1,125 @@
+#include "probe.h"
+
+#include "support.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+enum { PAGE_BYTES = 4096, BATCHES = 7, ROUND_TRIPS = 24, SPINS_PER_YIELD = 1 << 14 };
+
+typedef struct introduction {
+    struct utsname node;
+    cpu_set_t cpus;
+    int process, descriptor; /* rank 0's page */
+    ino_t inode;
+} introduction;
+
+static bool same_node(const introduction *a, const introduction *b)
+{
+    return strcmp(a->node.nodename, b->node.nodename) == 0;
+}
+
+/* Counts the ranks on this node, and returns how many CPUs they may use. */
+static int survey_node(bench_probe *probe, const introduction *all, int ranks)
+{
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    for (int rank = 0; rank < ranks; rank++)
+        if (same_node(&all[rank], &all[probe->rank])) {
+            CPU_OR(&cpus, &cpus, &all[rank].cpus);
+            probe->neighbours++;
+        }
+    return CPU_COUNT(&cpus);
+}
+
+static void *map_page(const introduction *owner)
+{
+    char path[64];
+    (void)snprintf(path, sizeof path, "/proc/%d/fd/%d", owner->process, owner->descriptor);
+    struct stat status;
+    /* In another pid namespace, the path may lead to some other process's file. */
+    if (stat(path, &status) || status.st_ino != owner->inode || status.st_size != PAGE_BYTES)
+        return NULL;
+    int descriptor = open(path, O_RDWR | O_CLOEXEC);
+    if (descriptor < 0)
+        return NULL;
+    void *page = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    close(descriptor);
+    return page == MAP_FAILED ? NULL : page;
+}
+
+static introduction introduce(int rank)
+{
+    introduction mine = {.process = getpid(), .descriptor = -1};
+    uname(&mine.node);
+    sched_getaffinity(0, sizeof mine.cpus, &mine.cpus);
+    struct stat status;
+    if (rank == 0)
+        mine.descriptor = memfd_create("hiercoll-bench", MFD_CLOEXEC);
+    if (mine.descriptor >= 0 && ftruncate(mine.descriptor, PAGE_BYTES) == 0 &&
+        fstat(mine.descriptor, &status) == 0)
+        mine.inode = status.st_ino;
+    return mine;
+}
+
+void bench_probe_open(bench_probe *probe, const bench_group *group)
+{
+    *probe = (bench_probe){.rank = group->rank};
+    introduction mine = introduce(group->rank);
+    introduction *all = bench_allocate((size_t)group->size, sizeof *all);
+    bench_share(group, &mine, all, sizeof mine);
+    int cpus = survey_node(probe, all, group->size);
+    if (group->rank < 2 && probe->neighbours <= cpus && same_node(&mine, &all[0]))
+        probe->line = map_page(&all[0]);
+    free(all);
+
+    bool mapped = probe->line, *all_mapped = bench_allocate((size_t)group->size + 1, sizeof(bool));
+    bench_share(group, &mapped, all_mapped, sizeof mapped);
+    probe->usable = all_mapped[0] && all_mapped[1];
+    free(all_mapped);
+    if (mine.descriptor >= 0)
+        close(mine.descriptor);
+    if (!probe->usable)
+        bench_probe_close(probe);
+}
+
+void bench_probe_close(bench_probe *probe)
+{
+    if (probe->line)
+        munmap((void *)probe->line, PAGE_BYTES);
+    probe->line = NULL;
+}
+
+/* Rank 0 writes the odd counts and rank 1 the even ones. */
+static void bounce(bench_probe *probe)
+{
+    uint64_t awaited = probe->trips + (uint64_t)probe->rank;
+    for (unsigned spins = 1; atomic_load_explicit(probe->line, memory_order_acquire) != awaited;
+         spins++)
+        if (spins % SPINS_PER_YIELD == 0)
+            sched_yield();
+    atomic_store_explicit(probe->line, awaited + 1, memory_order_release);
+    probe->trips += 2;
+}
+
+double bench_probe_trip(bench_probe *probe)
+{
+    if (!probe->line)
+        return 0;
+    double batches[BATCHES];
+    for (int batch = 0; batch < BATCHES; batch++) {
+        double start = bench_seconds();
+        for (int i = 0; i < ROUND_TRIPS; i++)
+            bounce(probe);
+        batches[batch] = (bench_seconds() - start) * 1e9 / (2 * ROUND_TRIPS);
+    }
+    return bench_quantile(batches, BATCHES, 0.5);
+}
