@@ -49,4 +49,10 @@ struct hc_net_setup {
 hiercoll_status hc_net_open(const struct hc_net_setup *setup, bool one_node, struct hc_net **net,
                             bool *rdma);
 
+enum { HC_NET_TEXT = 256 };
+
+/* Local. Whether this machine could use a transport, given as an enum hc_net_choice other than
+ * HC_NET_AUTO. `text` gets what it would run on, or why it can't. */
+bool hc_net_probe(int choice, const struct hc_settings *settings, char text[HC_NET_TEXT]);
+
 #endif

@@ -1,0 +1,46 @@
+/* What hc_net_open needs from each transport. A plugin exports one of these as hiercoll_net_driver,
+ * and needs no symbol from the library. */
+#ifndef HC_TRANSPORTS_DRIVER_H
+#define HC_TRANSPORTS_DRIVER_H
+
+#include "transports/net.h"
+
+struct hc_net_outcome {
+    struct hc_net *net;
+    bool rdma;                      /* this rank's transport runs on an RDMA device */
+    char text[HC_NET_TEXT];         /* what it runs on, or why it didn't open */
+    char no_multicast[HC_NET_TEXT]; /* why multicast was asked for in vain */
+};
+
+struct hc_net_driver {
+    const char
+        *version; /* HC_VERSION: the structs shared with a plugin may change in any release */
+    /* Local, as hc_net_probe. */
+    bool (*probe)(const struct hc_settings *settings, char text[HC_NET_TEXT]);
+    /* Collective. HIERCOLL_NOT_SUPPORTED on all ranks if any can't; other errors are those of the
+     * out-of-band exchange. */
+    hiercoll_status (*open)(const struct hc_net_setup *setup, bool multicast,
+                            struct hc_net_outcome *outcome);
+};
+
+HIERCOLL_API extern const struct hc_net_driver hiercoll_net_driver;
+extern const struct hc_net_driver hc_host_driver;
+
+/* Loads a plugin for good, or says why it can't. */
+const struct hc_net_driver *hc_net_load(const char *name, char why[HC_NET_TEXT]);
+
+/* Writes a reason, and returns false. */
+__attribute__((format(printf, 2, 3))) bool hc_net_because(char why[HC_NET_TEXT], const char *format,
+                                                          ...);
+
+/* Collective. HIERCOLL_OK if every rank is `able`. Otherwise HIERCOLL_NOT_SUPPORTED, and `why`
+ * becomes the reason given by the first rank that isn't. `waiting` is as for the allgather. */
+hiercoll_status hc_net_agree(const struct hc_net_setup *setup, bool able, char why[HC_NET_TEXT],
+                             struct hc_net *waiting);
+
+/* Collective. Agrees as above, then gathers a record from each rank into *all, for free(). Ranks
+ * may give different sizes: records lie *stride bytes apart. */
+hiercoll_status hc_net_share(const struct hc_net_setup *setup, bool able, char why[HC_NET_TEXT],
+                             const void *mine, size_t bytes, void **all, size_t *stride);
+
+#endif
