@@ -5,6 +5,8 @@
 
 #include "transports/net.h"
 
+#include <time.h>
+
 struct hc_net_outcome {
     struct hc_net *net;
     bool rdma;                      /* this rank's transport runs on an RDMA device */
@@ -28,6 +30,18 @@ extern const struct hc_net_driver hc_host_driver;
 
 /* Loads a plugin for good, or says why it can't. */
 const struct hc_net_driver *hc_net_load(const char *name, char why[HC_NET_TEXT]);
+
+/* Wraps a transport so that a thread advances it whenever its rank has stopped calling. What a
+ * complete transfer leaves behind, such as a socket's backlog or a lost datagram, then still
+ * arrives. NULL if it can't; otherwise closing the result closes `inner`. */
+struct hc_net *hc_net_keep(struct hc_net *inner);
+
+static inline int64_t hc_net_microseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
 
 /* Writes a reason, and returns false. */
 __attribute__((format(printf, 2, 3))) bool hc_net_because(char why[HC_NET_TEXT], const char *format,

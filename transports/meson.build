@@ -15,5 +15,30 @@ library_objects += static_library(
 library_sources += files(
   'agree.c',
   'host/host.c',
+  'keeper.c',
   'net.c',
 )
+
+# By name: the plugins that are built, and what each is made of.
+net_plugins = {}
+plugin_parts = {}
+
+ucx = dependency('ucx', version: '>=1.10', required: get_option('ucx'))
+if ucx.found()
+  plugin_parts += {'ucx': [files('ucx/open.c', 'ucx/peer.c', 'ucx/transfer.c'), [ucx]]}
+endif
+
+foreach name, parts : plugin_parts
+  net_plugins += {
+    name: shared_library(
+      'hiercoll-' + name,
+      parts[0],
+      files('../core/log.c', 'agree.c'),
+      dependencies: parts[1],
+      include_directories: internal_include,
+      gnu_symbol_visibility: 'hidden',
+      install: true,
+      install_dir: plugin_folder,
+    ),
+  }
+endforeach

@@ -50,19 +50,6 @@ static bool wants_multicast(const struct hc_settings *settings)
     return settings->multicast;
 }
 
-static hiercoll_status try_open(const struct hc_net_setup *setup, int choice,
-                                struct hc_net_outcome *outcome)
-{
-    *outcome = (struct hc_net_outcome){0};
-    const struct hc_net_driver *driver = driver_of(choice, outcome->text);
-    hiercoll_status status = HIERCOLL_OK;
-    if (choice != HC_NET_HOST)
-        status = hc_net_agree(setup, driver != NULL, outcome->text, NULL);
-    if (status == HIERCOLL_OK && driver)
-        status = driver->open(setup, wants_multicast(setup->settings), outcome);
-    return status;
-}
-
 /* Closes an open transport again unless every rank finds it `fit`. */
 static hiercoll_status keep_if(const struct hc_net_setup *setup, bool fit, const char *otherwise,
                                struct hc_net_outcome *outcome)
@@ -76,6 +63,25 @@ static hiercoll_status keep_if(const struct hc_net_setup *setup, bool fit, const
         hc_net_because(outcome->text, "%s", why);
     }
     return status;
+}
+
+static hiercoll_status try_open(const struct hc_net_setup *setup, int choice,
+                                struct hc_net_outcome *outcome)
+{
+    *outcome = (struct hc_net_outcome){0};
+    if (choice == HC_NET_HOST)
+        return hc_host_driver.open(setup, false, outcome);
+    const struct hc_net_driver *driver = driver_of(choice, outcome->text);
+    hiercoll_status status = hc_net_agree(setup, driver != NULL, outcome->text, NULL);
+    if (status != HIERCOLL_OK || !driver)
+        return status;
+    status = driver->open(setup, wants_multicast(setup->settings), outcome);
+    if (status != HIERCOLL_OK)
+        return status;
+    struct hc_net *kept = hc_net_keep(outcome->net);
+    if (kept)
+        outcome->net = kept;
+    return keep_if(setup, kept != NULL, "the transport's thread can't be started", outcome);
 }
 
 static hiercoll_status open_forced(const struct hc_net_setup *setup, struct hc_net_outcome *outcome)

@@ -17,6 +17,13 @@ struct hc_net {
                             void **pending);
     hiercoll_status (*receive)(struct hc_net *net, int rank, int tag, void *data, size_t bytes,
                                void **pending);
+    /* NULL on all ranks unless multicast is on. One reliable message to `ranks`, which may include
+     * the sender; it gets no copy. The others call receive_multicast. These messages match among
+     * themselves, in order for one sender and tag. `ranks` is not kept. */
+    hiercoll_status (*multicast)(struct hc_net *net, const int *ranks, int count, int tag,
+                                 const void *data, size_t bytes, void **pending);
+    hiercoll_status (*receive_multicast)(struct hc_net *net, int rank, int tag, void *data,
+                                         size_t bytes, void **pending);
     /* Once it sets *done or fails, the handle is spent. */
     hiercoll_status (*test)(struct hc_net *net, void *pending, bool *done);
     /* After an error. When it returns, the buffer is no longer touched. */
