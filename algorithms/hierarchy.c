@@ -125,8 +125,10 @@ static void add_node_levels(struct builder *builder, int fan)
 {
     const int *levels = &builder->hierarchy->levels;
     for (enum scope scope = SAME_CACHE; scope >= SAME_NODE; scope--) {
-        /* A level costs a hop, so it has to be needed to keep the next one small. */
-        if (gather_units(builder, scope == SAME_NODE ? scope : scope - 1, fan) <= fan)
+        /* A level costs a hop, so it has to be needed to keep the next one small. On a node
+         * large enough for that, it also pays to cross between packages only once. */
+        bool wanted = scope == SAME_PACKAGE && *levels > 0;
+        if (!wanted && gather_units(builder, scope == SAME_NODE ? scope : scope - 1, fan) <= fan)
             continue;
         int enough = scope == SAME_NODE ? fan : 1;
         while (*levels < HC_MAX_NODE_LEVELS - 1 && gather_units(builder, scope, fan) > enough)

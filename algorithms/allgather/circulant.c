@@ -47,6 +47,7 @@ static double circulant_cost(const struct hc_shape *shape)
      * links, which a ring leaves alone, and runs that wrap are packed. */
     traffic.blocks = shape->size - own + (longest - own) * traffic.messages;
     traffic.blocks *= hc_link_sharers(shape) * (traffic.messages > 1 ? 1.15 : 1);
+    traffic.messages *= hc_message_contention(shape, hc_link_sharers(shape));
     return hc_traffic_cost(shape, traffic, circulant_segment(shape));
 }
 

@@ -32,7 +32,8 @@ static double ring_cost(const struct hc_shape *shape)
 {
     int hops = hc_team_of(shape).size - 1;
     int own = shape->node_major ? shape->problem->hierarchy->smallest_node : 1;
-    struct hc_traffic traffic = {hops, hops, (double)(shape->size - own) * hc_link_sharers(shape)};
+    struct hc_traffic traffic = {hops, hops * hc_message_contention(shape, hc_link_sharers(shape)),
+                                 (double)(shape->size - own) * hc_link_sharers(shape)};
     return hc_traffic_cost(shape, traffic, ring_segment(shape));
 }
 

@@ -29,7 +29,11 @@ static bool blocks_round(const struct hc_shape *shape, unsigned number, struct h
 
 static double blocks_cost(const struct hc_shape *shape)
 {
-    return hc_shared_cost(shape, 1, shape->size - 1, shape->size + 1);
+    /* In an allgather, all the ranks of a cell pull the whole row through that cell's one link. */
+    const struct hc_hierarchy *hierarchy = shape->problem->hierarchy;
+    bool across = hc_among(shape->collective, HC_ALLGATHERS) && hierarchy->levels > 1;
+    double copies = (shape->size + 1.0) * (across ? 1 + hierarchy->level[0].most / 2.0 : 1);
+    return hc_shared_cost(shape, 1, shape->size - 1, copies);
 }
 
 const struct hc_algorithm hc_shared_blocks = {

@@ -106,10 +106,11 @@ double hc_bruck_cost(const struct hc_shape *shape, int members, int sharers, siz
     for (size_t weight = 1; weight < (size_t)members; weight *= (size_t)shape->parameter)
         moved += packed_before(&ring, weight, (size_t)shape->parameter);
     struct hc_traffic traffic = hc_radix_traffic(members, shape->parameter);
-    traffic.messages *= sharers;
+    traffic.messages *= hc_message_contention(shape, sharers);
     traffic.blocks = (double)(moved * width) * sharers;
     return hc_traffic_cost(shape, traffic, segment) +
-           hc_shared_cost(shape, 0, members, 2.0 * (double)((moved + (size_t)members) * width));
+           hc_shared_cost(shape, 0, members * (double)hc_divide_up(shape->bytes, segment),
+                          2.0 * (double)((moved + (size_t)members) * width));
 }
 
 static double bruck_cost(const struct hc_shape *shape)

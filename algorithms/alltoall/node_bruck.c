@@ -179,11 +179,13 @@ static double layout_cost(const struct hc_shape *shape)
     const struct hc_hierarchy *hierarchy = shape->problem->hierarchy;
     struct hc_shape between = *shape;
     between.parameter = layout_of(shape).radix;
-    double row = (double)row_blocks(shape), lines = hierarchy->nodes * hierarchy->largest_node;
-    double cost = hc_shared_cost(shape, 1, lines, shape->size + row) +
-                  hc_bruck_cost(&between, hierarchy->nodes, layout_of(shape).crews,
-                                tile_blocks(shape), segment_of(shape));
-    return cost + (needs_hand_out(shape) ? hc_shared_cost(shape, 1, lines, shape->size + row) : 0);
+    double segments = (double)hc_divide_up(shape->bytes, segment_of(shape));
+    double on_node =
+        hc_shared_cost(shape, segments, segments * hierarchy->nodes * hierarchy->largest_node,
+                       shape->size + (double)row_blocks(shape));
+    return on_node * (needs_hand_out(shape) ? 2 : 1) +
+           hc_bruck_cost(&between, hierarchy->nodes, layout_of(shape).crews, tile_blocks(shape),
+                         segment_of(shape));
 }
 
 /* The whole problem, with the cheapest layout whose row fits in a shared message; or parameter 0.

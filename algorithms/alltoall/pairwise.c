@@ -60,10 +60,10 @@ static double pairwise_cost(const struct hc_shape *shape)
     const struct hc_hierarchy *hierarchy = shape->problem->hierarchy;
     double remote = shape->size - (shape->node_major ? hierarchy->largest_node : 1);
     double rounds = (double)hc_divide_up((size_t)shape->size - 1, (size_t)shape->parameter);
-    /* The ranks of a node share its link, and that link's rate of messages. */
-    double through_link = remote * hierarchy->largest_node;
-    return hc_traffic_cost(shape, (struct hc_traffic){rounds, through_link, through_link},
-                           pairwise_segment(shape));
+    struct hc_traffic traffic = {rounds,
+                                 remote * hc_message_contention(shape, hierarchy->largest_node),
+                                 remote * hierarchy->largest_node};
+    return hc_traffic_cost(shape, traffic, pairwise_segment(shape));
 }
 
 const struct hc_algorithm hc_alltoall_pairwise = {

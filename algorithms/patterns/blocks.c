@@ -113,14 +113,23 @@ double hc_traffic_cost(const struct hc_shape *shape, struct hc_traffic traffic, 
     double block = (double)bytes;
     if (shape->problem->total)
         block = (double)shape->problem->total / shape->problem->hierarchy->everyone.size;
+    /* Between neighbours, a network transport copies in and out as shared memory would. */
+    double per_byte = link->per_byte;
+    if (hc_link_sharers(shape) > 1)
+        per_byte += 2 * shape->problem->machine->shared.per_byte;
     return traffic.rounds * link->latency * (double)hc_divide_up(segments, HC_BLOCKS_WINDOW) +
-           traffic.messages * link->overhead * (double)segments +
-           traffic.blocks * block * link->per_byte;
+           traffic.messages * link->overhead * (double)segments + traffic.blocks * block * per_byte;
 }
 
 int hc_link_sharers(const struct hc_shape *shape)
 {
     return shape->node_major ? 1 : shape->problem->hierarchy->largest_node;
+}
+
+double hc_message_contention(const struct hc_shape *shape, int senders)
+{
+    /* Most of a message's cost is the processor's, and a little the network device's. */
+    return shape->problem->machine->crowded ? senders : 1 + (senders - 1) / 8.0;
 }
 
 int hc_cheapest_radix(const struct hc_shape *shape, double (*cost)(const struct hc_shape *))

@@ -91,6 +91,8 @@ struct hc_traffic {
 double hc_traffic_cost(const struct hc_shape *shape, struct hc_traffic traffic, size_t segment);
 /* How many members of a team share one link. */
 int hc_link_sharers(const struct hc_shape *shape);
+/* How much longer a message takes when that many ranks of a node send at once. */
+double hc_message_contention(const struct hc_shape *shape, int senders);
 /* The radix for which `cost` is least. */
 int hc_cheapest_radix(const struct hc_shape *shape, double (*cost)(const struct hc_shape *));
 /* The rounds and the messages of one rank, where each round multiplies its reach by the radix. */

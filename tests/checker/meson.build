@@ -7,7 +7,7 @@ checker_dep = declare_dependency(
   dependencies: hiercoll_internal_dep,
 )
 
-foreach name : ['table']
+foreach name : ['blocks', 'table']
   test(
     'checker-' + name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: [checker_dep, cmocka]),

@@ -102,13 +102,15 @@ void semantics_pose(struct model *model, int rank)
     struct rank *self = &model->rank[rank];
     lay_out(model, rank, HC_IN);
     lay_out(model, rank, HC_OUT);
-    self->problem = (struct hc_problem){.collective = call->collective,
-                                        .root = model->kind->rooted ? call->root : 0,
-                                        .bytes = heard_words(model) ? 0 : call->bytes,
-                                        .unit = model->kind->reduces ? call->unit : 1,
-                                        .commutative = !model->kind->reduces || call->commutative,
-                                        .hierarchy = call->world->hierarchies[rank],
-                                        .machine = &call->machine};
+    self->problem =
+        (struct hc_problem){.collective = call->collective,
+                            .root = model->kind->rooted ? call->root : 0,
+                            .bytes = heard_words(model) ? 0 : call->bytes,
+                            .unit = model->kind->reduces ? call->unit : 1,
+                            .commutative = !model->kind->reduces || call->commutative,
+                            .in_place = call->in_place && hc_among(call->collective, HC_ALLTOALLS),
+                            .hierarchy = call->world->hierarchies[rank],
+                            .machine = &call->machine};
     if (call->collective == HIERCOLL_ALLGATHERV)
         self->problem.total = view_start(model, &self->view[HC_OUT], model->size);
     else if (call->collective == HIERCOLL_REDUCE_SCATTER)
