@@ -99,6 +99,33 @@ static inline size_t hc_block_bytes(const struct hc_shape *shape, enum hc_role r
                    shape->bytes);
 }
 
+/* The same for blocks [first, end). */
+static inline size_t hc_blocks_bytes(const struct hc_shape *shape, enum hc_role role, int first,
+                                     int end)
+{
+    if (!shape->rows[role].counts)
+        return (size_t)(end - first) * shape->bytes;
+    size_t bytes = 0;
+    for (int block = first; block < end; block++)
+        bytes += hc_block_bytes(shape, role, block);
+    return bytes;
+}
+
+/* A reduction's result on this rank is the fold of the first so many ranks' inputs. */
+static inline int hc_inputs_needed(const struct hc_shape *shape)
+{
+    switch (shape->collective) {
+    case HIERCOLL_SCAN:
+        return shape->rank + 1;
+    case HIERCOLL_EXSCAN:
+        return shape->rank;
+    case HIERCOLL_REDUCE:
+        return shape->rank == shape->root ? shape->size : 0;
+    default:
+        return shape->size;
+    }
+}
+
 static inline struct hc_place hc_block(struct hc_place place, int block)
 {
     place.block += block;
@@ -122,7 +149,7 @@ enum hc_medium { HC_SHARED_MEMORY, HC_NETWORK, HC_COMPOSED };
 
 enum {
     HC_NEEDS_COMMUTATIVE = 1 << 0,
-    HC_REPRODUCIBLE = 1 << 1, /* associates operands as HIERCOLL_REPRODUCIBLE promises */
+    HC_REPRODUCIBLE = 1 << 1, /* where the machine asks, folds from the left in rank order */
     HC_SAFE_IN_PLACE = 1 << 2,
 };
 

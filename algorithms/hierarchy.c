@@ -170,6 +170,7 @@ static void list_nodes(struct builder *builder)
     for (int rank = 0; rank < size; rank++) {
         order[rank] = rank;
         node_of[rank] = builder->unit_of[rank];
+        hierarchy->nodes_ordered &= rank == 0 || node_of[rank] >= node_of[rank - 1];
         first[node_of[rank] + 1]++;
         if (node_of[rank] == builder->unit_of[me])
             *take(builder, 1) = rank;
@@ -223,7 +224,7 @@ struct hc_hierarchy *hc_hierarchy_create(const struct hc_location *locations, in
     for (int i = 0; i < size; i++)
         everyone[i] = builder.unit_of[i] = i;
     hierarchy->everyone = (struct hc_group){.size = size, .rank = rank, .members = everyone};
-    hierarchy->ordered = true;
+    hierarchy->ordered = hierarchy->nodes_ordered = true;
 
     fan = fan < 2 ? 2 : fan;
     add_node_levels(&builder, fan);

@@ -49,7 +49,8 @@ struct hc_hierarchy {
      * network, and its children are the nodes. */
     int levels;
     struct hc_level level[HC_MAX_LEVELS];
-    bool ordered; /* every cell is a run of consecutive ranks, so any op may use the tree */
+    bool nodes_ordered; /* every node is a run of consecutive ranks */
+    bool ordered;       /* every cell is a run of consecutive ranks, so any op may use the tree */
 };
 
 /* `fan` bounds the children of a cell inside a node, as far as the levels last. The result is one

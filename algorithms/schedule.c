@@ -95,5 +95,7 @@ struct hc_shape hc_schedule_shape(const struct hc_problem *problem,
         if (schedule->node_major && hc_block_per_rank(problem->collective, role))
             shape.rows[role].order = problem->hierarchy->node_order;
     }
+    if (the->whole_row)
+        shape.bytes = hc_blocks_bytes(&shape, HC_IN, 0, problem->hierarchy->everyone.size);
     return shape;
 }

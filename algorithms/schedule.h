@@ -23,9 +23,10 @@ struct hc_phase {
     int root, parameter;
     int ring; /* in shared memory: equal on the group's members, and no other phase's */
     struct hc_place in, out;
+    bool whole_row; /* it takes the segments of all blocks of IN, end to end, for a single block */
     /* The phase works on this part of a single block: the segment, cut `depth` times. */
     int depth;
-    struct {
+    struct hc_cut {
         int parts, index;
     } cuts[HC_MAX_NODE_LEVELS];
 };

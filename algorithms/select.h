@@ -17,7 +17,12 @@ const char *hc_algorithm_obstacle(const struct hc_algorithm *algorithm,
 /* Nanoseconds by the cost model, for an algorithm with no obstacle. */
 double hc_algorithm_cost(const struct hc_algorithm *algorithm, const struct hc_problem *problem);
 
-/* The cheapest algorithm with no obstacle. There always is one. */
+/* For a phase: the cheapest of up to `count` candidates that suits the shape, or NULL. It sets the
+ * shape's parameter and *cost. */
+const struct hc_algorithm *hc_cheapest(const struct hc_algorithm *const *candidates, int count,
+                                       struct hc_shape *shape, double *cost);
+
+/* The cheapest algorithm with no obstacle. There always is one. One node never uses the network. */
 const struct hc_algorithm *hc_select(const struct hc_problem *problem);
 
 /* The default figures of the cost model. `rdma`: every node has an RDMA device. */

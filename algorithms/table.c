@@ -1,4 +1,5 @@
 #include "algorithms/patterns/blocks.h"
+#include "algorithms/patterns/reductions.h"
 #include "algorithms/patterns/shared.h"
 #include "algorithms/select.h"
 
@@ -10,6 +11,34 @@ const struct hc_algorithm *const hc_algorithms[] = {
     &hc_shared_blocks,
     &hc_shared_pairs,
     &hc_shared_row,
+    /* Barrier, bcast and the reductions, between nodes. Of two that cost the same, the first wins.
+     */
+    &hc_barrier_dissemination,
+    &hc_barrier_node_tree,
+    &hc_bcast_knomial,
+    &hc_bcast_chain,
+    &hc_bcast_double_tree,
+    &hc_bcast_node_simple,
+    &hc_bcast_node_pipeline,
+    &hc_reduce_knomial,
+    &hc_reduce_double_tree,
+    &hc_reduce_node_pipeline,
+    &hc_allreduce_radix_exchange,
+    &hc_allreduce_recursive_doubling,
+    &hc_allreduce_ring,
+    &hc_allreduce_segmented_ring,
+    &hc_reduce_scatter_circulant,
+    &hc_reduce_scatter_direct,
+    &hc_scan_chain,
+    &hc_scan_doubling,
+    &hc_allreduce_linear,
+    &hc_allreduce_gather_fold,
+    &hc_allreduce_reduce_bcast,
+    &hc_allreduce_node_simple,
+    &hc_allreduce_node_multi_leader,
+    &hc_allreduce_node_pipeline,
+    &hc_reduce_scatter_node_pipeline,
+    &hc_scan_node_pipeline,
     /* Whole blocks, between nodes. */
     &hc_gather_linear,
     &hc_gather_node_linear,

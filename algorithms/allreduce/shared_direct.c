@@ -7,21 +7,6 @@
  */
 #include "algorithms/patterns/shared.h"
 
-/* My result is the fold of this many ranks' inputs. */
-static int inputs_needed(const struct hc_shape *shape)
-{
-    switch (shape->collective) {
-    case HIERCOLL_SCAN:
-        return shape->rank + 1;
-    case HIERCOLL_EXSCAN:
-        return shape->rank;
-    case HIERCOLL_REDUCE:
-        return shape->rank == shape->root ? shape->size : 0;
-    default:
-        return shape->size;
-    }
-}
-
 static bool direct_round(const struct hc_shape *shape, unsigned number, struct hc_round *round)
 {
     size_t before = round->count, chunk = hc_shared_chunk(shape, 1);
@@ -33,7 +18,7 @@ static bool direct_round(const struct hc_shape *shape, unsigned number, struct h
         hc_publish(round, reader, number, hc_at(shape->in, next.offset), next.bytes);
 
     struct hc_range due = hc_chunk_of(shape->bytes, chunk, number - 1);
-    int inputs = inputs_needed(shape);
+    int inputs = hc_inputs_needed(shape);
     if (due.bytes && inputs) {
         for (int peer = 0; peer < inputs; peer++)
             if (peer == shape->rank)
@@ -56,6 +41,7 @@ const struct hc_algorithm hc_shared_direct = {
     .name = "shared_direct",
     .serves = HC_SERVES(HIERCOLL_ALLREDUCE) | HC_SERVES(HIERCOLL_REDUCE) | HC_SCANS,
     .medium = HC_SHARED_MEMORY,
+    .flags = HC_REPRODUCIBLE,
     .cost = direct_cost,
     .round = direct_round,
 };

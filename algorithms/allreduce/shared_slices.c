@@ -50,6 +50,7 @@ const struct hc_algorithm hc_shared_slices = {
     .name = "shared_slices",
     .serves = HC_SERVES(HIERCOLL_ALLREDUCE) | HC_SERVES(HIERCOLL_REDUCE),
     .medium = HC_SHARED_MEMORY,
+    .flags = HC_REPRODUCIBLE,
     .cost = slices_cost,
     .round = slices_round,
 };

@@ -63,6 +63,7 @@ const struct hc_algorithm hc_shared_row = {
     .name = "shared_row",
     .serves = HC_REDUCE_SCATTERS | HC_SERVES(HIERCOLL_ALLTOALL) | HC_SERVES(HIERCOLL_SCATTER),
     .medium = HC_SHARED_MEMORY,
+    .flags = HC_REPRODUCIBLE,
     .cost = row_cost,
     .segment = row_segment,
     .round = row_round,

@@ -180,7 +180,7 @@ static const char *judge_term(const struct model *model, struct term found, stru
         return "the wrong set of operands";
     if (!model->call->commutative && found.last != serial.last)
         return "operands out of rank order";
-    if (model->rank[0].schedule.algorithm->flags & HC_REPRODUCIBLE && found.tree != serial.tree)
+    if (model->call->machine.reproducible && found.tree != serial.tree)
         return "another association than the reproducible one";
     return NULL;
 }

@@ -66,7 +66,7 @@ void sweep_once(struct sweep *sweep, const struct checker_world *world, int root
         call.commutative = checker_draw(state, 2);
         call.in_place = checker_draw(state, 2);
         call.machine.crowded = checker_draw(state, 4) == 0;
-        call.machine.reproducible = !sweep->algorithm && checker_draw(state, 4) == 0;
+        call.machine.reproducible = checker_draw(state, 3) == 0;
         call.machine.has_network =
             world->hierarchies[0]->nodes > 1 || sweep->algorithm || checker_draw(state, 2);
         draw_sizes(&call, state);
