@@ -1,5 +1,5 @@
 # Needs no hiercoll, so plain MPI programs can use it too.
-test_watch = static_library('test-watch', 'watch.c', include_directories: internal_include)
+test_watch = static_library('test-watch', 'footprint.c', 'watch.c', include_directories: internal_include)
 test_watch_dep = declare_dependency(
   link_with: test_watch,
   include_directories: internal_include,

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static _Thread_local char note[4096];
+static _Thread_local char note[8192];
 static _Thread_local timer_t watch;
 static _Thread_local bool watching;
 static struct sigaction earlier[NSIG];

@@ -1,0 +1,56 @@
+#include "tests/support/footprint.h"
+
+#include "tests/support/watch.h"
+
+#include <dirent.h>
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DESCRIPTOR_SLACK = 8, MAPPING_SLACK = 32 };
+
+static FILE *open_own(const char *path)
+{
+    FILE *file = fopen(path, "r");
+    REQUIRE(file != NULL);
+    return file;
+}
+
+struct footprint footprint_now(void)
+{
+    struct footprint footprint = {0};
+    malloc_trim(0);
+    char line[256];
+    FILE *file = open_own("/proc/self/statm");
+    REQUIRE(fgets(line, sizeof line, file) != NULL);
+    footprint.resident_kib = strtol(strchrnul(line, ' '), NULL, 10) * sysconf(_SC_PAGESIZE) / 1024;
+    fclose(file);
+
+    file = open_own("/proc/self/maps");
+    for (int c; (c = getc(file)) != EOF;)
+        footprint.mappings += c == '\n';
+    fclose(file);
+
+    DIR *descriptors = opendir("/proc/self/fd");
+    REQUIRE(descriptors != NULL);
+    while (readdir(descriptors))
+        footprint.descriptors++;
+    closedir(descriptors);
+    return footprint;
+}
+
+void footprint_require_flat(struct footprint before, struct footprint now, long slack_kib)
+{
+#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
+    before.resident_kib = now.resident_kib;
+    before.mappings = now.mappings;
+#endif
+    if (now.resident_kib > before.resident_kib + slack_kib ||
+        now.descriptors > before.descriptors + DESCRIPTOR_SLACK ||
+        now.mappings > before.mappings + MAPPING_SLACK)
+        test_fail("grew from %ld to %ld KiB, %ld to %ld descriptors and %ld to %ld mappings",
+                  before.resident_kib, now.resident_kib, before.descriptors, now.descriptors,
+                  before.mappings, now.mappings);
+}
