@@ -104,7 +104,8 @@ HIERCOLL_API hiercoll_status hiercoll_type_subarray(size_t dimensions, const siz
                                                     const hiercoll_type **type);
 
 /* A layout that only the caller can pack. The callbacks move whole elements and return 0 on
- * success; `elements` is the origin of the first one. */
+ * success; `elements` is the origin of the first one. They must copy bytes unchanged, and may be
+ * given hiercoll's own memory as `elements`. */
 typedef struct hiercoll_opaque_layout {
     size_t struct_size;
     size_t size; /* packed bytes of one element */

@@ -2,13 +2,42 @@
 #ifndef HC_CORE_DTE_H
 #define HC_CORE_DTE_H
 
-#include "hiercoll.h"
+#include "core/layout.h"
 
-#include <stdatomic.h>
+/* The numbers in the public handles of the predefined types. */
+enum hc_leaf {
+    HC_LEAF_NONE,
+    HC_LEAF_BYTE,
+    HC_LEAF_INT8,
+    HC_LEAF_INT16,
+    HC_LEAF_INT32,
+    HC_LEAF_INT64,
+    HC_LEAF_UINT8,
+    HC_LEAF_UINT16,
+    HC_LEAF_UINT32,
+    HC_LEAF_UINT64,
+    HC_LEAF_BOOL,
+    HC_LEAF_FLOAT16,
+    HC_LEAF_BFLOAT16,
+    HC_LEAF_FLOAT,
+    HC_LEAF_DOUBLE,
+    HC_LEAF_LONG_DOUBLE,
+    HC_LEAF_FLOAT128,
+    HC_LEAF_FLOAT_COMPLEX,
+    HC_LEAF_DOUBLE_COMPLEX,
+    HC_LEAF_LONG_DOUBLE_COMPLEX,
+    HC_LEAF_FLOAT128_COMPLEX,
+    HC_LEAF_INT16_INT32,
+    HC_LEAF_INT32_INT32,
+    HC_LEAF_INT64_INT32,
+    HC_LEAF_FLOAT_INT32,
+    HC_LEAF_DOUBLE_INT32,
+    HC_LEAF_LONG_DOUBLE_INT32,
+    HC_LEAF_FLOAT_FLOAT,
+    HC_LEAF_DOUBLE_DOUBLE,
+};
 
-enum { HC_PREDEFINED_TYPES = 29 }; /* public handles below this are numbers; 0 is none */
-
-struct hc_layout;
+enum { HC_PREDEFINED_TYPES = HC_LEAF_DOUBLE_DOUBLE + 1 };
 
 struct hiercoll_type {
     size_t size; /* packed bytes of one element */
@@ -17,8 +46,10 @@ struct hiercoll_type {
     bool dense;   /* any number of elements is one run, in order, from true_lower_bound */
     bool opaque;  /* packing it calls the host */
     uint8_t leaf; /* the number of the one predefined type that it is made of, or 0 */
+    /* Its most strictly aligned part lies `phase` bytes past a multiple of `alignment`. */
+    uint8_t alignment, phase;
     atomic_size_t references;
-    struct hc_layout *layout;
+    struct hc_piece piece; /* one element; running on past its count gives the following ones */
 };
 
 extern const struct hiercoll_type hc_predefined_types[HC_PREDEFINED_TYPES];

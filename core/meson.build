@@ -11,3 +11,15 @@ library_sources += files(
   'text.c',
   'status.c',
 )
+
+# Datatypes and ops
+library_sources += files(
+  'dte.c',
+  'dte_predefined.c',
+  'layout.c',
+  'opaque.c',
+  'ops.c',
+  'pack.c',
+  'strided.c',
+)
+subdir('kernels')

@@ -1,0 +1,37 @@
+#include "core/ops.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+
+extern const struct hc_kernels hc_kernels_avx2, hc_kernels_avx512;
+
+static bool has_avx2(void)
+{
+    unsigned eax, ebx, ecx, edx; /* clang's builtin does not know F16C */
+    return __builtin_cpu_supports("avx2") && __get_cpuid(1, &eax, &ebx, &ecx, &edx) &&
+           (ecx & bit_F16C);
+}
+
+static bool has_avx512(void)
+{
+    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+}
+#endif
+
+extern const struct hc_kernels hc_kernels_baseline;
+
+const struct hc_kernels *hc_kernels_usable(size_t index)
+{
+    const struct hc_kernels *usable[3];
+    size_t count = 0;
+#ifdef __x86_64__
+    if (has_avx2()) {
+        if (has_avx512())
+            usable[count++] = &hc_kernels_avx512;
+        usable[count++] = &hc_kernels_avx2;
+    }
+#endif
+    usable[count++] = &hc_kernels_baseline;
+    return index < count ? usable[index] : NULL;
+}

@@ -1,0 +1,141 @@
+/* The kernels that gain from vectors. This file is compiled once per instruction set, as the table
+ * HC_KERNELS. Integers are computed unsigned, so that they wrap.
+ *
+ * Which NaN an instruction returns depends on the processor and on the order of its operands, which
+ * the compiler may swap. So every NaN result is replaced by the one positive quiet NaN. */
+#include "core/kernels/half.h"
+
+#include <math.h>
+
+typedef uint8_t u8 HC_VECTOR;
+typedef uint16_t u16 HC_VECTOR;
+typedef uint32_t u32 HC_VECTOR;
+typedef uint64_t u64 HC_VECTOR;
+typedef int8_t i8 HC_VECTOR;
+typedef int16_t i16 HC_VECTOR;
+typedef int32_t i32 HC_VECTOR;
+typedef int64_t i64 HC_VECTOR;
+typedef float f32 HC_VECTOR;
+typedef double f64 HC_VECTOR;
+
+/* EACH_PAIR(f) is f(0), f(2), ... for the even lanes of 32 or 64 bits. */
+#define TWO(f, at) f(at), f((at) + 2)
+#define FOUR(f, at) TWO(f, at), TWO(f, (at) + 4)
+#if HC_VECTOR_BYTES == 16
+#define EACH_PAIR_32(f) TWO(f, 0)
+#define EACH_PAIR_64(f) f(0)
+#elif HC_VECTOR_BYTES == 32
+#define EACH_PAIR_32(f) FOUR(f, 0)
+#define EACH_PAIR_64(f) TWO(f, 0)
+#else
+#define EACH_PAIR_32(f) FOUR(f, 0), FOUR(f, 8)
+#define EACH_PAIR_64(f) FOUR(f, 0)
+#endif
+#define FIRSTS(at) (at), (at)
+#define SECONDS(at) (at) + 1, (at) + 1
+#define SWAPPED(at) (at) + 1, (at)
+#define NEGATE_FIRST(at) -0.0F, 0.0F
+#define SHUFFLE(bits, vector, order)                                                               \
+    __builtin_shufflevector(vector, vector, EACH_PAIR_##bits(order))
+
+HC_INLINE hc_lanes unchanged(hc_lanes lanes) { return lanes; }
+
+HC_INLINE hc_lanes choose(hc_lanes mask, hc_lanes yes, hc_lanes no)
+{
+    return (yes & mask) | (no & ~mask);
+}
+
+/* Defines the kernel `name` from an expression in `a` and `b`, which are vectors of `type`. */
+#define KERNEL(name, type, lanes_per_unit, finish, expression)                                     \
+    HC_INLINE hc_lanes name##_lanes(hc_lanes left, hc_lanes right)                                 \
+    {                                                                                              \
+        type a = (type)left, b = (type)right;                                                      \
+        return (hc_lanes)(expression);                                                             \
+    }                                                                                              \
+    static hiercoll_status name(const struct hc_reducer *reducer, void *result,                    \
+                                const void *const *operands, size_t count, size_t bytes)           \
+    {                                                                                              \
+        (void)reducer;                                                                             \
+        struct hc_fold fold = {name##_lanes, finish, (lanes_per_unit) * sizeof((type){0}[0])};     \
+        hc_fold(fold, result, operands, count, bytes);                                             \
+        return HIERCOLL_OK;                                                                        \
+    }
+
+#define ORDERED_KERNELS(type)                                                                      \
+    KERNEL(min_##type, type, 1, unchanged, choose((hc_lanes)(a < b), left, right))                 \
+    KERNEL(max_##type, type, 1, unchanged, choose((hc_lanes)(a > b), left, right))
+
+/* Logical ops work on "is zero", which every instruction set can compare. */
+#define INTEGER_KERNELS(bits)                                                                      \
+    KERNEL(sum_u##bits, u##bits, 1, unchanged, a + b)                                              \
+    KERNEL(prod_u##bits, u##bits, 1, unchanged, (a) * (b))                                         \
+    KERNEL(land_u##bits, u##bits, 1, unchanged, ((a == 0) | (b == 0)) + 1)                         \
+    KERNEL(lor_u##bits, u##bits, 1, unchanged, ((a | b) == 0) + 1)                                 \
+    KERNEL(lxor_u##bits, u##bits, 1, unchanged, ((a == 0) ^ (b == 0)) & 1)                         \
+    ORDERED_KERNELS(u##bits)                                                                       \
+    ORDERED_KERNELS(i##bits)
+
+/* Where neither operand is less, `least` ORs them: that keeps a NaN a NaN, and prefers -0 to +0.
+ * The greatest is the least of the negated operands, negated. */
+#define REAL_KERNELS(bits)                                                                         \
+    HC_INLINE hc_lanes settle_f##bits(hc_lanes lanes)                                              \
+    {                                                                                              \
+        f##bits value = (f##bits)lanes, same = value;                                              \
+        return choose((hc_lanes)(value == same), lanes, (hc_lanes)(NAN - (f##bits){0}));           \
+    }                                                                                              \
+    HC_INLINE f##bits least_f##bits(f##bits a, f##bits b)                                          \
+    {                                                                                              \
+        return (f##bits)(((i##bits)a & ~(b < a)) | ((i##bits)b & ~(a < b)));                       \
+    }                                                                                              \
+    HC_INLINE f##bits times_c##bits(f##bits a, f##bits b)                                          \
+    {                                                                                              \
+        f##bits crossed = SHUFFLE(bits, a, SWAPPED) * SHUFFLE(bits, b, SECONDS);                   \
+        u##bits signs = (u##bits)(f##bits){EACH_PAIR_##bits(NEGATE_FIRST)};                        \
+        return a * SHUFFLE(bits, b, FIRSTS) + (f##bits)((u##bits)crossed ^ signs);                 \
+    }                                                                                              \
+    KERNEL(sum_f##bits, f##bits, 1, settle_f##bits, a + b)                                         \
+    KERNEL(prod_f##bits, f##bits, 1, settle_f##bits, (a) * (b))                                    \
+    KERNEL(min_f##bits, f##bits, 1, settle_f##bits, least_f##bits(a, b))                           \
+    KERNEL(max_f##bits, f##bits, 1, settle_f##bits, -least_f##bits(-a, -b))                        \
+    KERNEL(prod_c##bits, f##bits, 2, settle_f##bits, times_c##bits(a, b))
+
+KERNEL(band, u8, 1, unchanged, (a) & (b))
+KERNEL(bor, u8, 1, unchanged, a | b)
+KERNEL(bxor, u8, 1, unchanged, a ^ b)
+INTEGER_KERNELS(8)
+INTEGER_KERNELS(16)
+INTEGER_KERNELS(32)
+INTEGER_KERNELS(64)
+REAL_KERNELS(32)
+REAL_KERNELS(64)
+
+#define INTEGERS(as_signed, as_unsigned)                                                           \
+    [HC_LEAF_INT8] = as_signed##8, [HC_LEAF_UINT8] = as_unsigned##8,                               \
+    [HC_LEAF_INT16] = as_signed##16, [HC_LEAF_UINT16] = as_unsigned##16,                           \
+    [HC_LEAF_INT32] = as_signed##32, [HC_LEAF_UINT32] = as_unsigned##32,                           \
+    [HC_LEAF_INT64] = as_signed##64, [HC_LEAF_UINT64] = as_unsigned##64
+#define REALS(name) [HC_LEAF_FLOAT] = name##32, [HC_LEAF_DOUBLE] = name##64
+#define COMPLEXES(name) [HC_LEAF_FLOAT_COMPLEX] = name##32, [HC_LEAF_DOUBLE_COMPLEX] = name##64
+#define LOGICALS(name) INTEGERS(name, name), [HC_LEAF_BOOL] = name##8
+/* BYTE and the eight integer types, which follow it. */
+#define BITS(name) [HC_LEAF_BYTE] = name, name, name, name, name, name, name, name, name
+
+extern const struct hc_kernels HC_KERNELS;
+const struct hc_kernels HC_KERNELS = {
+    .name = HC_INSTRUCTION_SET,
+    .reduce =
+        {
+            [HC_OP_SUM] = {INTEGERS(sum_u, sum_u), REALS(sum_f), COMPLEXES(sum_f)},
+            [HC_OP_PROD] = {INTEGERS(prod_u, prod_u), REALS(prod_f), COMPLEXES(prod_c)},
+            [HC_OP_MIN] = {INTEGERS(min_i, min_u), REALS(min_f)},
+            [HC_OP_MAX] = {INTEGERS(max_i, max_u), REALS(max_f)},
+            [HC_OP_LAND] = {LOGICALS(land_u)},
+            [HC_OP_LOR] = {LOGICALS(lor_u)},
+            [HC_OP_LXOR] = {LOGICALS(lxor_u)},
+            [HC_OP_BAND] = {BITS(band)},
+            [HC_OP_BOR] = {BITS(bor)},
+            [HC_OP_BXOR] = {BITS(bxor)},
+        },
+    .widen = hc_widen,
+    .narrow = hc_narrow,
+};
