@@ -3,6 +3,22 @@ library_dependencies += dependency('hwloc')
 inih = dependency('inih', static: true)
 library_dependencies += inih
 library_sources += files(
+  'backstop.c',
+  'blocking.c',
+  'check.c',
+  'context.c',
+  'executor.c',
+  'executor_memory.c',
+  'executor_network.c',
+  'job.c',
+  'plan.c',
+  'progress.c',
+  'request.c',
+  'runtime.c',
+  'split.c',
+  'topology.c',
+  'watch.c',
+  'wireup.c',
   'log.c',
   'report.c',
   'rules.c',

@@ -1,3 +1,4 @@
+#include "core/hash.h"
 #include "core/settings_reader.h"
 
 #include <inttypes.h>
@@ -317,17 +318,16 @@ void hc_settings_release(struct hc_settings *settings)
 
 /* ---- Describing ---- */
 
-/* FNV-1a over the rules' text, so that padding and byte order play no part. */
+/* Over the rules' text, so that padding and byte order play no part. */
 static uint64_t hash_rules(const struct hc_settings *settings)
 {
-    uint64_t hash = 0xcbf29ce484222325;
+    uint64_t hash = HC_HASH_START;
     for (size_t i = 0; i < settings->rule_count; i++) {
         const struct hc_rule *rule = &settings->rules[i];
         char text[192] = "";
         hc_append(text, sizeof text, " %d %d ", rule->ranks, rule->nodes);
         hc_rule_append(text, sizeof text, rule);
-        for (const char *c = text; *c; c++)
-            hash = (hash ^ (unsigned char)*c) * 0x100000001b3;
+        hash = hc_hash(hash, text, strlen(text));
     }
     return hash;
 }

@@ -1,0 +1,160 @@
+/* Network steps. Both sides cut a transfer into the same fragments, so that packing and reducing
+ * need bounded memory and overlap the wire. */
+#include "core/context.h"
+#include "core/log.h"
+
+#include <stdlib.h>
+
+_Static_assert((int)HC_LARGEST_UNIT <= (int)HC_NET_MAX_MESSAGE, "a fragment holds whole units");
+
+static bool is_sending(const struct hc_transfer *transfer)
+{
+    return transfer->step->kind == HC_SEND;
+}
+
+/* An empty transfer is one empty fragment. */
+static bool is_posted(const struct hc_transfer *transfer)
+{
+    return transfer->posted && transfer->posted_bytes == transfer->step->bytes;
+}
+
+static hiercoll_status post(hiercoll_context *context, const struct hc_lane *lane,
+                            struct hc_transfer *transfer)
+{
+    const struct hc_executor *executor = &context->executor;
+    const struct hc_step *step = transfer->step;
+    size_t bytes = step->bytes - transfer->posted_bytes;
+    if (bytes > HC_NET_MAX_MESSAGE)
+        bytes = hc_whole_units(HC_NET_MAX_MESSAGE, executor->job->key.unit);
+    struct hc_fragment fragment = {.bytes = bytes};
+    struct hc_place place =
+        hc_at(is_sending(transfer) ? step->from : step->to, transfer->posted_bytes);
+    char *data =
+        step->kind == HC_RECEIVE_REDUCE ? NULL : hc_lane_address(executor, lane, place, bytes);
+    if (!data && bytes && !(data = fragment.bounce = malloc(bytes)))
+        return HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "no memory for a network buffer");
+    hiercoll_status status = HIERCOLL_OK;
+    if (fragment.bounce && is_sending(transfer))
+        status = hc_lane_load(executor, lane, data, place, bytes);
+
+    /* A tag names the receiver's context and the lane; within those, order does the matching. */
+    hiercoll_runtime *runtime = context->runtime;
+    const struct hc_member *peer = &context->members[lane->phase->group->members[step->peer]];
+    int receiver = is_sending(transfer) ? peer->tag : context->members[context->rank].tag;
+    int tag = receiver * HC_MAX_WINDOW + lane->number;
+    struct hc_net *net = runtime->net;
+    hc_lock(runtime, &runtime->net_lock);
+    if (!status)
+        status = is_sending(transfer)
+                     ? net->send(net, peer->rank, tag, data, bytes, &fragment.pending)
+                     : net->receive(net, peer->rank, tag, data, bytes, &fragment.pending);
+    hc_unlock(runtime, &runtime->net_lock);
+    if (status) {
+        free(fragment.bounce);
+        return status;
+    }
+    transfer->fragments[transfer->posted++ % HC_FRAGMENTS_IN_FLIGHT] = fragment;
+    transfer->posted_bytes += bytes;
+    return HIERCOLL_OK;
+}
+
+static hiercoll_status deliver(const struct hc_executor *executor, const struct hc_lane *lane,
+                               const struct hc_transfer *transfer,
+                               const struct hc_fragment *fragment)
+{
+    const struct hc_step *step = transfer->step;
+    struct hc_place to = hc_at(step->to, transfer->finished_bytes);
+    if (step->kind != HC_RECEIVE_REDUCE)
+        return hc_lane_store(executor, lane, to, fragment->bounce, fragment->bytes);
+    struct hc_step sources[2];
+    int mine = step->order == HC_PEER_FIRST;
+    sources[mine].from = hc_at(step->from, transfer->finished_bytes);
+    executor->operands[mine] = NULL;
+    executor->operands[!mine] = fragment->bounce;
+    return hc_lane_fold(executor, lane, sources, 2, NULL, to, fragment->bytes);
+}
+
+/* Finishes the oldest fragment if it is through. */
+static hiercoll_status finish(hiercoll_context *context, const struct hc_lane *lane,
+                              struct hc_transfer *transfer)
+{
+    hiercoll_runtime *runtime = context->runtime;
+    struct hc_fragment *fragment =
+        &transfer->fragments[transfer->finished % HC_FRAGMENTS_IN_FLIGHT];
+    hiercoll_status status = HIERCOLL_OK;
+    if (fragment->pending) {
+        bool done = false;
+        hc_lock(runtime, &runtime->net_lock);
+        status = runtime->net->test(runtime->net, fragment->pending, &done);
+        hc_unlock(runtime, &runtime->net_lock);
+        if (!status && !done)
+            return HIERCOLL_OK;
+    }
+    if (!status && fragment->bounce && !is_sending(transfer))
+        status = deliver(&context->executor, lane, transfer, fragment);
+    free(fragment->bounce);
+    transfer->finished++;
+    transfer->finished_bytes += fragment->bytes;
+    context->executor.moved = true;
+    return status;
+}
+
+static hiercoll_status post_more(hiercoll_context *context, const struct hc_lane *lane,
+                                 struct hc_transfer *transfer)
+{
+    hiercoll_status status = HIERCOLL_OK;
+    while (!status && !is_posted(transfer) && (!transfer->after || is_posted(transfer->after)) &&
+           transfer->posted < transfer->finished + HC_FRAGMENTS_IN_FLIGHT)
+        status = post(context, lane, transfer);
+    return status;
+}
+
+void hc_transfer_begin(hiercoll_context *context, struct hc_lane *lane, const struct hc_step *step)
+{
+    struct hc_transfer *transfer = &lane->transfers[lane->transfer_count++];
+    *transfer = (struct hc_transfer){.step = step};
+    for (const struct hc_transfer *earlier = transfer; earlier-- > lane->transfers;)
+        if (is_sending(earlier) == is_sending(transfer)) {
+            transfer->after = earlier->step->peer == step->peer ? earlier : NULL;
+            break;
+        }
+    context->executor.status = post_more(context, lane, transfer);
+}
+
+bool hc_transfers_finish(hiercoll_context *context, struct hc_lane *lane)
+{
+    hiercoll_status status = HIERCOLL_OK;
+    bool all = true;
+    for (size_t i = 0; i < lane->transfer_count && !status; i++) {
+        struct hc_transfer *transfer = &lane->transfers[i];
+        for (size_t before = SIZE_MAX; !status && before != transfer->finished;) {
+            before = transfer->finished;
+            status = post_more(context, lane, transfer);
+            if (!status && transfer->finished < transfer->posted)
+                status = finish(context, lane, transfer);
+        }
+        all &= is_posted(transfer) && transfer->finished == transfer->posted;
+    }
+    context->executor.status = status;
+    if (status || !all)
+        return false;
+    lane->transfer_count = 0;
+    return true;
+}
+
+void hc_transfers_cancel(hiercoll_context *context, struct hc_lane *lane)
+{
+    hiercoll_runtime *runtime = context->runtime;
+    hc_lock(runtime, &runtime->net_lock);
+    for (; lane->transfer_count; lane->transfer_count--) {
+        struct hc_transfer *transfer = &lane->transfers[lane->transfer_count - 1];
+        for (; transfer->finished < transfer->posted; transfer->finished++) {
+            struct hc_fragment *fragment =
+                &transfer->fragments[transfer->finished % HC_FRAGMENTS_IN_FLIGHT];
+            if (fragment->pending)
+                runtime->net->cancel(runtime->net, fragment->pending);
+            free(fragment->bounce);
+        }
+    }
+    hc_unlock(runtime, &runtime->net_lock);
+}

@@ -1,0 +1,56 @@
+/* A context remembers the schedules of its recent calls and, for short ones, the steps too. */
+#ifndef HC_CORE_PLAN_H
+#define HC_CORE_PLAN_H
+
+#include "algorithms/schedule.h"
+#include "core/job.h"
+
+#include <string.h>
+
+enum { HC_PLAN_SET_BITS = 4, HC_PLAN_WAYS = 2, HC_PLANS = HC_PLAN_WAYS << HC_PLAN_SET_BITS };
+
+/* A recorded plan strings rounds and phases together with these. */
+enum { HC_AWAIT_TRANSFERS = 254, HC_ENTER_PHASE = 255 /* its number is in `peer` */ };
+
+struct hc_plan {
+    struct hc_plan_key key;
+    bool recorded; /* `steps` are the whole call */
+    bool uses_network;
+    size_t step_count;
+    struct hc_step *steps;
+    struct hc_problem problem;
+    struct hc_schedule schedule; /* allocated only as far as its phases go */
+};
+
+struct hc_plan_cache {
+    struct hc_plan *plans[HC_PLANS];
+};
+
+/* NULL if memory ran out. The plan lasts until the next miss. */
+const struct hc_plan *hc_plan_make(hiercoll_context *context, struct hc_plan **set,
+                                   const struct hc_plan_key *key);
+void hc_plan_cache_clear(struct hc_plan_cache *cache);
+
+static inline bool hc_plan_matches(const struct hc_plan *plan, const struct hc_plan_key *key)
+{
+    /* Field by field, as the key has just been written that way. */
+    return plan && plan->key.bytes == key->bytes && plan->key.collective == key->collective &&
+           plan->key.root == key->root && plan->key.unit == key->unit &&
+           plan->key.total == key->total && plan->key.commutative == key->commutative &&
+           plan->key.widened == key->widened && plan->key.in_place == key->in_place;
+}
+
+static inline const struct hc_plan *
+hc_plan_find(hiercoll_context *context, struct hc_plan_cache *cache, const struct hc_plan_key *key)
+{
+    uint64_t hash = (key->bytes * HIERCOLL_COLLECTIVE_COUNT + key->collective) * 0x9e3779b97f4a7c15;
+    /* Roots often take turns, so give each the next set. */
+    size_t number = ((hash >> (64 - HC_PLAN_SET_BITS)) + (size_t)key->root) * HC_PLAN_WAYS;
+    struct hc_plan **set = &cache->plans[number % HC_PLANS];
+    for (int way = 0; way < HC_PLAN_WAYS; way++)
+        if (hc_plan_matches(set[way], key))
+            return set[way];
+    return hc_plan_make(context, set, key);
+}
+
+#endif

@@ -1,0 +1,109 @@
+#include "core/progress.h"
+
+#include "core/clock.h"
+#include "core/request.h"
+
+#include <sched.h>
+
+enum {
+    SPINNING_TURNS = 4,
+    /* In nanoseconds. A yield that takes longer than this has let another thread run. */
+    LONE_YIELD = 1500,
+    /* By now a nap is a small share of the wait. */
+    NAP_AFTER = 10 * 1000 * 1000,
+    NAP = 50 * 1000,
+};
+
+bool hc_progress_locked(hiercoll_runtime *runtime, unsigned patience, bool hosted)
+{
+    if (runtime->advancing)
+        return false;
+    runtime->advancing = true;
+    bool moved = false;
+    for (hiercoll_context **link = &runtime->active; *link;) {
+        hiercoll_context *context = *link;
+        if (context->first || context->cards)
+            moved |= hc_requests_advance(context, patience, hosted);
+        /* The host's callbacks may have put others in front. */
+        while (*link != context)
+            link = &(*link)->next_active;
+        if (context->first || context->cards) {
+            link = &context->next_active;
+            patience = 0;
+            continue;
+        }
+        *link = context->next_active;
+        context->active = false;
+        hc_context_unreference(context);
+    }
+    runtime->advancing = false;
+    return moved;
+}
+
+bool hc_progress(hiercoll_runtime *runtime, unsigned patience)
+{
+    if (!hc_try_lock(runtime, &runtime->lock))
+        return false;
+    atomic_store_explicit(&runtime->polled, true, memory_order_relaxed);
+    bool moved = hc_progress_locked(runtime, patience, true);
+    hiercoll_callback callback;
+    hiercoll_status status;
+    void *user;
+    while (runtime->finished && !runtime->advancing &&
+           hc_request_take_callback(runtime, &callback, &user, &status)) {
+        hc_unlock(runtime, &runtime->lock);
+        callback(user, status);
+        if (!hc_try_lock(runtime, &runtime->lock))
+            return true;
+        moved = true;
+    }
+    hc_unlock(runtime, &runtime->lock);
+    return moved;
+}
+
+size_t hiercoll_progress(hiercoll_runtime *runtime)
+{
+    if (!runtime || !atomic_load_explicit(&runtime->pending, memory_order_relaxed))
+        return 0;
+    hc_progress(runtime, 0);
+    return atomic_load_explicit(&runtime->pending, memory_order_acquire);
+}
+
+/* Bindings don't tell the whole story: other jobs, containers and threads take cores too. So the
+ * scheduler's answer to a yield decides whether the next wait spins first. */
+static void yield(hiercoll_runtime *runtime, uint64_t now)
+{
+    sched_yield();
+    unsigned patience = hc_patience(runtime);
+    if (hc_nanoseconds() - now > LONE_YIELD)
+        patience /= 4;
+    else if (patience < HC_FULL_PATIENCE && !runtime->machine.crowded)
+        patience = patience < HC_FULL_PATIENCE / 2 ? 2 * patience + 1 : HC_FULL_PATIENCE;
+    atomic_store_explicit(&runtime->patience, patience, memory_order_relaxed);
+}
+
+void hc_wait_turn(hiercoll_runtime *runtime, struct hc_waiter *waiter)
+{
+    const hiercoll_host *host = &runtime->host;
+    bool spinning = hc_patience(runtime) == HC_FULL_PATIENCE;
+    waiter->turns++;
+    /* A host that shares its core yields in its progress function, which would be twice a turn. */
+    if (host->progress && (spinning || host->idle || waiter->turns % SPINNING_TURNS == 0))
+        host->progress(host->self);
+    if (runtime->net && !runtime->net->calls_host && hc_try_lock(runtime, &runtime->net_lock)) {
+        runtime->net->progress(runtime->net);
+        hc_unlock(runtime, &runtime->net_lock);
+    }
+    if (host->idle) {
+        host->idle(host->self);
+        return;
+    }
+    if (spinning && waiter->turns <= SPINNING_TURNS)
+        return;
+    uint64_t now = hc_nanoseconds();
+    waiter->since = waiter->since ? waiter->since : now;
+    if (now - waiter->since < NAP_AFTER)
+        yield(runtime, now);
+    else
+        nanosleep(&(struct timespec){.tv_nsec = NAP}, NULL);
+}

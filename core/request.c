@@ -1,0 +1,369 @@
+#include "core/request.h"
+
+#include "core/check.h"
+#include "core/log.h"
+#include "core/progress.h"
+
+#include <stdlib.h>
+
+/* ---- Life cycle ---- */
+
+static void unlink_request(hiercoll_request *request)
+{
+    *request->link = request->sibling;
+    if (request->sibling)
+        request->sibling->link = request->link;
+}
+
+static hiercoll_request *allocate(hiercoll_context *context)
+{
+    hiercoll_request *request = context->spare_requests;
+    if (request)
+        context->spare_requests = request->next;
+    else if (!(request = malloc(sizeof *request)))
+        return NULL;
+    request->context = context;
+    request->persistent = request->abandoned = request->queued = false;
+    request->callback = NULL;
+    request->check = NULL;
+    request->sibling = context->requests;
+    request->link = &context->requests;
+    if (request->sibling)
+        request->sibling->link = &request->sibling;
+    context->requests = request;
+    context->references++;
+    return request;
+}
+
+static void recycle(hiercoll_request *request)
+{
+    hiercoll_context *context = request->context;
+    hiercoll_request *spare = context->spare_requests;
+    if (request->persistent)
+        hc_job_release(&request->job);
+    unlink_request(request);
+    if (spare && spare->next) {
+        free(request);
+    } else {
+        request->next = spare;
+        context->spare_requests = request;
+    }
+    hc_context_unreference(context);
+}
+
+void hc_requests_dispose(hiercoll_context *context)
+{
+    for (hiercoll_request *request = context->requests, *next; request; request = next) {
+        next = request->sibling;
+        if (request->persistent)
+            hc_job_release(&request->job);
+        free(request);
+    }
+    for (hiercoll_request *request = context->spare_requests, *next; request; request = next) {
+        next = request->next;
+        free(request);
+    }
+}
+
+void hiercoll_request_free(hiercoll_request *request)
+{
+    if (!request)
+        return;
+    hiercoll_runtime *runtime = request->context->runtime;
+    hc_lock(runtime, &runtime->lock);
+    request->abandoned = true;
+    if (!request->queued)
+        recycle(request);
+    hc_unlock(runtime, &runtime->lock);
+}
+
+/* ---- The queue ---- */
+
+/* Only the lock's holder changes these counters, so it needs no atomic read-modify-write. */
+static void add(atomic_size_t *counter, size_t amount)
+{
+    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
+                          memory_order_release);
+}
+
+static void activate(hiercoll_context *context)
+{
+    hiercoll_runtime *runtime = context->runtime;
+    if (!context->active) {
+        context->active = true;
+        context->references++;
+        context->next_active = runtime->active;
+        runtime->active = context;
+    }
+    hc_backstop_alert(runtime);
+}
+
+void hc_request_await_exchange(hiercoll_context *context)
+{
+    hc_lock(context->runtime, &context->runtime->lock);
+    add(&context->runtime->pending, 1);
+    activate(context);
+    hc_unlock(context->runtime, &context->runtime->lock);
+}
+
+static void complete(hiercoll_request *request, hiercoll_status status)
+{
+    hiercoll_context *context = request->context;
+    hiercoll_runtime *runtime = context->runtime;
+    context->first = request->next;
+    add(&context->obstacles, (size_t)-1);
+    if (!request->persistent)
+        hc_job_release(&request->job);
+    free(request->check);
+    request->check = NULL;
+    request->status = status;
+    if (request->callback) {
+        request->next = NULL;
+        *(runtime->finished ? &runtime->last_finished->next : &runtime->finished) = request;
+        runtime->last_finished = request;
+        return;
+    }
+    add(&runtime->pending, (size_t)-1);
+    request->queued = false;
+    if (request->abandoned)
+        recycle(request);
+    else
+        atomic_store_explicit(&request->complete, true, memory_order_release);
+}
+
+bool hc_request_take_callback(hiercoll_runtime *runtime, hiercoll_callback *callback, void **user,
+                              hiercoll_status *status)
+{
+    hiercoll_request *request = runtime->finished;
+    if (!request)
+        return false;
+    runtime->finished = request->next;
+    add(&runtime->pending, (size_t)-1);
+    *callback = request->callback;
+    *user = request->user;
+    *status = request->status;
+    request->callback = NULL;
+    request->queued = false;
+    if (request->abandoned)
+        recycle(request);
+    else
+        atomic_store_explicit(&request->complete, true, memory_order_release);
+    return true;
+}
+
+/* The first request's turn. True once it has ended, with *status. */
+static bool advance_first(hiercoll_context *context, unsigned patience, bool hosted,
+                          hiercoll_status *status)
+{
+    struct hc_executor *executor = &context->executor;
+    hiercoll_request *request = context->first;
+    executor->moved = false;
+    if (!hosted && request->job.calls_host)
+        return false;
+    for (;;) {
+        if ((*status = context->failure))
+            return true;
+        if (context->unusable) {
+            *status = request->job.mode == HC_BLOCKING
+                          ? HIERCOLL_NOT_SUPPORTED
+                          : HC_FAIL(HIERCOLL_ERR_LIMIT, "a rank has too many contexts");
+            return true;
+        }
+        if (!executor->job)
+            hc_executor_begin(context, request->check ? &request->check->job : &request->job);
+        if (!hosted && !executor->status && executor->plan->uses_network &&
+            context->runtime->net->calls_host)
+            return false;
+        if (!hc_executor_advance(context, patience))
+            return false;
+        *status = executor->status;
+        if (!request->check || *status)
+            return true;
+        *status = hc_check_verdict(request->check);
+        free(request->check);
+        request->check = NULL;
+        if (*status)
+            hc_context_fail(context, *status);
+    }
+}
+
+bool hc_requests_advance(hiercoll_context *context, unsigned patience, bool hosted)
+{
+    if (atomic_load_explicit(&context->blocking, memory_order_acquire))
+        return false;
+    if (context->cards) {
+        if (!hosted || !hc_context_connect(context))
+            return false;
+        add(&context->runtime->pending, (size_t)-1);
+    }
+    for (bool moved = false; context->first; moved = true) {
+        hiercoll_status status;
+        if (!advance_first(context, patience, hosted, &status))
+            return moved || context->executor.moved;
+        complete(context->first, status);
+    }
+    return true;
+}
+
+/* Queues the request and, if it is first, gives it a turn. Needs the lock. */
+static void submit(hiercoll_request *request)
+{
+    hiercoll_context *context = request->context;
+    hiercoll_runtime *runtime = context->runtime;
+    request->status = HIERCOLL_OK;
+    atomic_store_explicit(&request->complete, request->job.empty, memory_order_relaxed);
+    if (request->job.empty) {
+        hc_report_empty(context, &request->job);
+        return;
+    }
+    if (runtime->settings.check && !(request->check = hc_check_create(context, &request->job)))
+        hc_context_fail(context, HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "no memory to check a call"));
+    if (!request->persistent)
+        hc_job_retain(&request->job);
+    request->queued = true;
+    request->next = NULL;
+    *(context->first ? &context->last->next : &context->first) = request;
+    context->last = request;
+    add(&context->obstacles, 1);
+    add(&runtime->pending, 1);
+    if (context->first == request && !runtime->advancing) {
+        runtime->advancing = true;
+        hc_requests_advance(context, 0, true);
+        runtime->advancing = false;
+    }
+    if (context->first)
+        activate(context);
+}
+
+/* Once a rank has dropped a call, its later ones would pair up wrongly. */
+__attribute__((cold)) static hiercoll_status drop_call(hiercoll_context *context)
+{
+    hc_context_fail(context, HIERCOLL_ERR_NO_MEMORY);
+    return HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "no memory for a request");
+}
+
+/* ---- The three call modes ---- */
+
+hiercoll_status hc_request_run(hiercoll_context *context, const struct hc_job *job)
+{
+    hiercoll_runtime *runtime = context->runtime;
+    hiercoll_request request = {.context = context, .job = *job};
+    hc_lock(runtime, &runtime->lock);
+    submit(&request);
+    hc_unlock(runtime, &runtime->lock);
+    return hiercoll_wait(&request);
+}
+
+hiercoll_status hiercoll_start(hiercoll_context *context, const hiercoll_call *call,
+                               hiercoll_request **request)
+{
+    if (!context || !request)
+        return HC_FAIL(HIERCOLL_ERR_ARGUMENT, "hiercoll_start: an argument is NULL");
+    hiercoll_runtime *runtime = context->runtime;
+    hc_lock(runtime, &runtime->lock);
+    hiercoll_request *made = allocate(context);
+    hiercoll_status status =
+        made ? hc_job_describe(&made->job, context, call, HC_NONBLOCKING) : drop_call(context);
+    if (!status)
+        submit(made);
+    else if (made)
+        recycle(made);
+    hc_unlock(runtime, &runtime->lock);
+    *request = status ? NULL : made;
+    return status;
+}
+
+hiercoll_status hiercoll_prepare(hiercoll_context *context, const hiercoll_call *call,
+                                 hiercoll_request **request)
+{
+    if (!request)
+        return HC_FAIL(HIERCOLL_ERR_ARGUMENT, "hiercoll_prepare: an argument is NULL");
+    *request = NULL;
+    struct hc_job job;
+    hiercoll_context *own = context;
+    hiercoll_status status = hc_job_describe(&job, context, call, HC_PERSISTENT);
+    if (status)
+        return status;
+    hiercoll_runtime *runtime = context->runtime;
+    if (!job.empty && (status = hc_context_duplicate(context, &own))) {
+        if (status == HIERCOLL_NOT_SUPPORTED && runtime->report)
+            hc_report_refused(runtime->report, call->collective, HC_PERSISTENT,
+                              "too many contexts");
+        return status;
+    }
+    hc_lock(runtime, &runtime->lock);
+    hiercoll_request *made = allocate(own);
+    if (made) {
+        made->job = job;
+        made->persistent = true;
+        made->status = HIERCOLL_OK;
+        atomic_init(&made->complete, true);
+        hc_job_retain(&job);
+    } else {
+        status = drop_call(own);
+    }
+    if (own != context)
+        hc_context_unreference(own);
+    hc_unlock(runtime, &runtime->lock);
+    *request = made;
+    return status;
+}
+
+hiercoll_status hiercoll_restart(hiercoll_request *request)
+{
+    if (!request || !request->persistent ||
+        !atomic_load_explicit(&request->complete, memory_order_acquire))
+        return HC_FAIL(HIERCOLL_ERR_ARGUMENT, "only a complete, persistent request can restart");
+    hiercoll_runtime *runtime = request->context->runtime;
+    hc_lock(runtime, &runtime->lock);
+    submit(request);
+    hc_unlock(runtime, &runtime->lock);
+    return HIERCOLL_OK;
+}
+
+/* ---- Completion ---- */
+
+static bool is_complete(const hiercoll_request *request)
+{
+    return atomic_load_explicit(&request->complete, memory_order_acquire);
+}
+
+hiercoll_status hiercoll_test(hiercoll_request *request, bool *complete)
+{
+    if (!request || !complete)
+        return HC_FAIL(HIERCOLL_ERR_ARGUMENT, "hiercoll_test: an argument is NULL");
+    if (!is_complete(request))
+        hc_progress(request->context->runtime, 0);
+    *complete = is_complete(request);
+    return *complete ? request->status : HIERCOLL_OK;
+}
+
+hiercoll_status hiercoll_wait(hiercoll_request *request)
+{
+    if (!request)
+        return HC_FAIL(HIERCOLL_ERR_ARGUMENT, "hiercoll_wait: the request is NULL");
+    hiercoll_runtime *runtime = request->context->runtime;
+    for (struct hc_waiter waiter = {0}; !is_complete(request);) {
+        if (hc_progress(runtime, hc_patience(runtime)))
+            waiter = (struct hc_waiter){0};
+        else if (!is_complete(request))
+            hc_wait_turn(runtime, &waiter);
+    }
+    return request->status;
+}
+
+void hiercoll_on_complete(hiercoll_request *request, hiercoll_callback callback, void *user)
+{
+    if (!request || !callback)
+        return;
+    hiercoll_runtime *runtime = request->context->runtime;
+    hc_lock(runtime, &runtime->lock);
+    bool pending = request->queued;
+    if (pending) {
+        request->callback = callback;
+        request->user = user;
+    }
+    hc_unlock(runtime, &runtime->lock);
+    if (!pending)
+        callback(user, request->status);
+}

@@ -1,0 +1,184 @@
+#include "transports/shm/arena.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { PAGE = 4096, MOST_SPARE_BYTES = 8 << 20, PATH_BYTES = 64 };
+
+/* Mailboxes leave the other half of the address space to messages. */
+#define MAILBOX_FRONTIER (HC_ARENA_BYTES / 2)
+
+struct header {
+    atomic_bool closed;
+};
+
+/* Reserving pages before they are touched turns a SIGBUS into an error. */
+static int reserve(int descriptor, size_t offset, size_t bytes)
+{
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && offset + bytes > limit.rlim_cur)
+        return EFBIG; /* the kernel would answer with SIGXFSZ */
+    int error;
+    do
+        error = posix_fallocate(descriptor, (off_t)offset, (off_t)bytes);
+    while (error == EINTR);
+    return error;
+}
+
+static char *map(int descriptor, int protection)
+{
+    char *base = mmap(NULL, HC_ARENA_BYTES, protection, MAP_SHARED | MAP_NORESERVE, descriptor, 0);
+    if (base == MAP_FAILED)
+        return NULL;
+    (void)madvise(base, HC_ARENA_BYTES, MADV_DONTDUMP);
+    return base;
+}
+
+int hc_arena_create(struct hc_arena *arena, bool threaded)
+{
+    int descriptor = memfd_create("hiercoll", MFD_CLOEXEC);
+    if (descriptor < 0)
+        return errno;
+    struct stat file;
+    char *base = NULL;
+    int error = reserve(descriptor, 0, PAGE);
+    if (!error && !fchmod(descriptor, 0600) && !fstat(descriptor, &file))
+        base = map(descriptor, PROT_READ | PROT_WRITE);
+    if (!base) {
+        error = error ? error : errno;
+        close(descriptor);
+        return error;
+    }
+    *arena = (struct hc_arena){.base = base,
+                               .address = {getpid(), descriptor, file.st_dev, file.st_ino},
+                               .threaded = threaded,
+                               .lock = PTHREAD_MUTEX_INITIALIZER,
+                               .used = PAGE};
+    return 0;
+}
+
+static void free_extents(struct hc_extent *extent)
+{
+    for (struct hc_extent *next; extent; extent = next) {
+        next = extent->next;
+        free(extent);
+    }
+}
+
+void hc_arena_destroy(struct hc_arena *arena)
+{
+    atomic_store(&((struct header *)arena->base)->closed, true);
+    for (int i = 0; i < HC_ARENA_CLASSES; i++)
+        free_extents(arena->spare_blocks[i]);
+    for (int i = 0; i <= HC_MAX_RINGS; i++)
+        free_extents(arena->spare_mailboxes[i]);
+    hc_arena_unmap(arena->base);
+    close(arena->address.descriptor);
+    arena->base = NULL;
+}
+
+/* Finds the arena among its owner's descriptors. ENOENT also if another file is there. */
+static int locate(const struct hc_arena_address *address, char path[PATH_BYTES])
+{
+    struct stat file;
+    (void)snprintf(path, PATH_BYTES, "/proc/%d/fd/%d", address->pid, address->descriptor);
+    if (stat(path, &file))
+        return errno;
+    return file.st_dev == address->device && file.st_ino == address->inode ? 0 : ENOENT;
+}
+
+const char *hc_arena_map(const struct hc_arena_address *address)
+{
+    char path[PATH_BYTES];
+    errno = locate(address, path);
+    int descriptor = errno ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return NULL;
+    const char *base = map(descriptor, PROT_READ);
+    int error = errno;
+    close(descriptor);
+    errno = error;
+    return base;
+}
+
+void hc_arena_unmap(const char *base) { munmap((void *)base, HC_ARENA_BYTES); }
+
+bool hc_arena_orphaned(const char *base, const struct hc_arena_address *address)
+{
+    char path[PATH_BYTES];
+    int error = locate(address, path);
+    /* A process that has exited but is not yet reaped hides its descriptors from other users. */
+    bool gone = error == ENOENT || error == ESRCH;
+    if (error == EACCES) {
+        char target;
+        (void)snprintf(path, sizeof path, "/proc/%d/exe", address->pid);
+        gone = readlink(path, &target, 1) < 0 && errno == ENOENT;
+    }
+    return gone && !atomic_load(&((struct header *)base)->closed);
+}
+
+static void push(struct hc_extent **list, struct hc_extent *extent)
+{
+    extent->next = *list;
+    *list = extent;
+}
+
+static struct hc_extent *take(struct hc_arena *arena, struct hc_extent **spares, size_t bytes,
+                              size_t frontier)
+{
+    if (!*spares) {
+        size_t alignment = bytes % PAGE ? HC_ARENA_GRAIN : PAGE;
+        size_t offset = (arena->used + alignment - 1) / alignment * alignment;
+        if (offset + bytes > frontier || !(*spares = malloc(sizeof **spares)))
+            return NULL;
+        **spares = (struct hc_extent){.offset = offset, .bytes = bytes};
+        arena->used = offset + bytes;
+    }
+    struct hc_extent *extent = *spares;
+    if (!extent->backed && reserve(arena->address.descriptor, extent->offset, extent->bytes))
+        return NULL;
+    extent->backed = true;
+    *spares = extent->next;
+    return extent;
+}
+
+struct hc_extent *hc_arena_take_mailbox(struct hc_arena *arena, int rings, size_t bytes)
+{
+    return take(arena, &arena->spare_mailboxes[rings], bytes, MAILBOX_FRONTIER);
+}
+
+void hc_arena_give_mailbox(struct hc_arena *arena, int rings, struct hc_extent *extent)
+{
+    push(&arena->spare_mailboxes[rings], extent);
+}
+
+static int size_class(size_t bytes) { return 64 - __builtin_clzll((bytes - 1) | HC_ARENA_GRAIN); }
+
+struct hc_extent *hc_arena_take_block(struct hc_arena *arena, size_t least_bytes)
+{
+    if (least_bytes > HC_ARENA_BYTES)
+        return NULL;
+    int class = size_class(least_bytes);
+    struct hc_extent **spares = &arena->spare_blocks[class];
+    if (*spares && (*spares)->backed)
+        arena->spare_bytes -= (*spares)->bytes;
+    return take(arena, spares, (size_t)1 << class, HC_ARENA_BYTES);
+}
+
+void hc_arena_give_block(struct hc_arena *arena, struct hc_extent *extent)
+{
+    if (arena->spare_bytes + extent->bytes > MOST_SPARE_BYTES && extent->bytes >= PAGE)
+        extent->backed =
+            fallocate(arena->address.descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                      (off_t)extent->offset, (off_t)extent->bytes) != 0;
+    if (extent->backed)
+        arena->spare_bytes += extent->bytes;
+    push(&arena->spare_blocks[size_class(extent->bytes)], extent);
+}

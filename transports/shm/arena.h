@@ -1,0 +1,75 @@
+/* A rank's shared memory: one anonymous file that it alone writes and its node's ranks map. */
+#ifndef HC_TRANSPORTS_SHM_ARENA_H
+#define HC_TRANSPORTS_SHM_ARENA_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    HC_ARENA_GRAIN = 256, /* every extent begins at a multiple of this */
+    HC_ARENA_CLASSES = 32,
+    HC_MAX_RINGS = 8,
+};
+
+#define HC_ARENA_BYTES ((size_t)1 << 30) /* of address space; the file grows with its use */
+
+/* All that another process needs to map the arena. */
+struct hc_arena_address {
+    int32_t pid, descriptor;
+    uint64_t device, inode;
+};
+
+struct hc_extent {
+    struct hc_extent *next;
+    size_t offset, bytes;
+    bool backed; /* its pages are reserved */
+};
+
+struct hc_block;
+
+struct hc_arena {
+    char *base;
+    struct hc_arena_address address;
+    bool threaded;
+    pthread_mutex_t lock; /* guards all below */
+    size_t used;
+    size_t spare_bytes;                               /* of backed extents in spare_blocks */
+    struct hc_extent *spare_blocks[HC_ARENA_CLASSES]; /* by log2 of the size */
+    /* Kept apart, since the stamps in a mailbox must stay meaningful from one use to the next. */
+    struct hc_extent *spare_mailboxes[HC_MAX_RINGS + 1];
+    struct hc_block *held; /* blocks that belong to a slot */
+    size_t held_bytes;
+};
+
+/* Returns 0 or an errno value. */
+int hc_arena_create(struct hc_arena *arena, bool threaded);
+/* Every extent must have been given back. */
+void hc_arena_destroy(struct hc_arena *arena);
+
+/* Read-only. NULL, with errno set, on failure. */
+const char *hc_arena_map(const struct hc_arena_address *address);
+void hc_arena_unmap(const char *base);
+/* True once the owner has ended without destroying its arena. */
+bool hc_arena_orphaned(const char *base, const struct hc_arena_address *address);
+
+static inline void hc_arena_lock(struct hc_arena *arena)
+{
+    if (arena->threaded)
+        pthread_mutex_lock(&arena->lock);
+}
+
+static inline void hc_arena_unlock(struct hc_arena *arena)
+{
+    if (arena->threaded)
+        pthread_mutex_unlock(&arena->lock);
+}
+
+/* The rest need the lock. Extents come with their pages reserved, or NULL. */
+struct hc_extent *hc_arena_take_mailbox(struct hc_arena *arena, int rings, size_t bytes);
+void hc_arena_give_mailbox(struct hc_arena *arena, int rings, struct hc_extent *extent);
+struct hc_extent *hc_arena_take_block(struct hc_arena *arena, size_t least_bytes);
+void hc_arena_give_block(struct hc_arena *arena, struct hc_extent *extent);
+
+#endif

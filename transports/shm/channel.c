@@ -1,0 +1,147 @@
+#include "transports/shm/channel.h"
+
+#include <stdlib.h>
+
+/* A slot keeps its block for next time until the process holds this much. Then every block that
+ * has been read is taken back. One that hasn't is never waited for: its readers may be waiting for
+ * this rank in another context. So beyond this, memory follows the data in flight. */
+enum { HELD_BUDGET = 8 << 20 };
+
+struct hc_block {
+    struct hc_block *next, **link; /* in the arena's list */
+    struct hc_extent *extent;
+    const struct hc_channel *channel;
+    struct hc_slot_state *state;
+    struct hc_receipt receipt; /* a copy, since the slot's own changes without the lock */
+};
+
+_Static_assert(HC_ARENA_BYTES / HC_ARENA_GRAIN <= 1 << HC_BLOCK_BITS, "labels reach every block");
+
+static bool has_been_read(const struct hc_channel *channel, const struct hc_receipt *receipt)
+{
+    uint64_t reached;
+    for (int i = 0; i < receipt->reader_count; i++) {
+        const struct hc_mailbox *reader = hc_channel_peer(channel, receipt->readers[i])->mailbox;
+        if (reader != channel->mailbox && !hc_mailbox_is_past(reader, receipt, &reached))
+            return false;
+    }
+    return true;
+}
+
+static void give_back(struct hc_arena *arena, struct hc_block *block)
+{
+    *block->link = block->next;
+    if (block->next)
+        block->next->link = block->link;
+    block->state->block = NULL;
+    arena->held_bytes -= block->extent->bytes;
+    hc_arena_give_block(arena, block->extent);
+    free(block);
+}
+
+static void take_back_read_blocks(struct hc_arena *arena)
+{
+    for (struct hc_block *block = arena->held, *next; block; block = next) {
+        next = block->next;
+        if (has_been_read(block->channel, &block->receipt))
+            give_back(arena, block);
+    }
+}
+
+__attribute__((cold)) static void replace_block(struct hc_channel *channel,
+                                                struct hc_slot_state *state, size_t bytes)
+{
+    struct hc_arena *arena = channel->arena;
+    if (state->block)
+        give_back(arena, state->block);
+    if (arena->held_bytes + bytes > HELD_BUDGET)
+        take_back_read_blocks(arena);
+    struct hc_block *block = malloc(sizeof *block);
+    struct hc_extent *extent = block ? hc_arena_take_block(arena, bytes) : NULL;
+    if (!extent) {
+        free(block);
+        return;
+    }
+    *block = (struct hc_block){arena->held, &arena->held, extent, channel, state, {0}};
+    if (block->next)
+        block->next->link = &block->next;
+    arena->held = state->block = block;
+    arena->held_bytes += extent->bytes;
+}
+
+char *hc_channel_block(struct hc_channel *channel, struct hc_slot_state *state, size_t bytes)
+{
+    char *memory = NULL;
+    hc_arena_lock(channel->arena);
+    if (!state->block || state->block->extent->bytes < bytes)
+        replace_block(channel, state, bytes);
+    if (state->block) {
+        state->block->receipt = state->receipt;
+        memory = channel->arena->base + state->block->extent->offset;
+    }
+    hc_arena_unlock(channel->arena);
+    return memory;
+}
+
+bool hc_channel_open(struct hc_channel *channel, struct hc_arena *arena, int ranks, int peers,
+                     int rings, struct hc_mailbox_address *address)
+{
+    size_t slots = (size_t)rings * HC_SLOTS;
+    *channel = (struct hc_channel){.rings = rings, .arena = arena};
+    channel->states =
+        calloc(1, slots * sizeof *channel->states + (size_t)peers * sizeof *channel->peers +
+                      (size_t)ranks * sizeof *channel->peer_of);
+    if (!channel->states)
+        return false;
+    channel->peers = (struct hc_channel_peer *)(channel->states + slots);
+    channel->peer_of = (uint16_t *)(channel->peers + peers);
+
+    hc_arena_lock(arena);
+    channel->extent = hc_arena_take_mailbox(
+        arena, rings, sizeof(struct hc_mailbox) + slots * sizeof(struct hc_slot));
+    hc_arena_unlock(arena);
+    if (!channel->extent) {
+        hc_channel_close(channel);
+        return false;
+    }
+    channel->mailbox = (struct hc_mailbox *)(arena->base + channel->extent->offset);
+    /* Above every stamp in the mailbox, those of a fresh one included. */
+    *address = (struct hc_mailbox_address){channel->extent->offset,
+                                           atomic_load(&channel->mailbox->call) + 1};
+    return true;
+}
+
+void hc_channel_add_peer(struct hc_channel *channel, int peer, int rank, const char *arena,
+                         const struct hc_mailbox_address *address)
+{
+    channel->peer_of[rank] = (uint16_t)peer;
+    channel->peers[peer] =
+        arena ? (struct hc_channel_peer){arena, (const void *)(arena + address->offset), 0}
+              : (struct hc_channel_peer){channel->arena->base, channel->mailbox, UINT64_MAX};
+    if (address->first_call > channel->call) {
+        channel->call = address->first_call;
+        atomic_store_explicit(&channel->mailbox->call, channel->call, memory_order_release);
+    }
+}
+
+bool hc_channel_drained(const struct hc_channel *channel)
+{
+    for (int slot = 0; channel->mailbox && slot < channel->rings * HC_SLOTS; slot++)
+        if (!has_been_read(channel, &channel->states[slot].receipt))
+            return false;
+    return true;
+}
+
+void hc_channel_close(struct hc_channel *channel)
+{
+    if (channel->extent) {
+        hc_arena_lock(channel->arena);
+        for (int slot = 0; slot < channel->rings * HC_SLOTS; slot++)
+            if (channel->states[slot].block)
+                give_back(channel->arena, channel->states[slot].block);
+        hc_arena_give_mailbox(channel->arena, channel->rings, channel->extent);
+        hc_arena_unlock(channel->arena);
+    }
+    free(channel->states);
+    *channel = (struct hc_channel){0};
+}
