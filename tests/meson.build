@@ -5,6 +5,7 @@ endif
 
 subdir('support')
 subdir('unit')
+subdir('speed')
 subdir('settings')
 subdir('checker')
 subdir('collectives')
