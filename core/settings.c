@@ -82,6 +82,8 @@ static const struct setting table[] = {
      "The port on that device.", HC_COUNT, 1, 255, NULL},
     {"VERBS_GID", AT(verbs_gid), INDEX, OWN, "auto", "auto, or 0 to 255",
      "The GID index on that port.", HC_COUNT, 0, 255, NULL},
+    {"VERBS_GROUP", AT(verbs_group), TEXT, OWN, "", "an IPv4 multicast address",
+     .meaning = "The multicast group, as rank 0 has it; unset picks one in 239.192.0.0/14."},
 };
 /* clang-format on */
 

@@ -33,6 +33,7 @@ struct hc_settings {
     bool progress_thread;
     char report[HC_SETTING_TEXT];
     char verbs_device[HC_SETTING_TEXT];
+    char verbs_group[HC_SETTING_TEXT];
     int verbs_port, verbs_gid; /* -1 is automatic */
     char config[HC_SETTING_TEXT];
 

@@ -29,6 +29,24 @@ if ucx.found()
   plugin_parts += {'ucx': [files('ucx/open.c', 'ucx/peer.c', 'ucx/transfer.c'), [ucx]]}
 endif
 
+ibverbs = dependency('libibverbs', version: '>=1.11', required: get_option('verbs'))
+rdmacm = dependency('librdmacm', required: get_option('verbs'))
+if ibverbs.found() and rdmacm.found()
+  verbs_sources = files(
+    'verbs/connect.c',
+    'verbs/device.c',
+    'verbs/group.c',
+    'verbs/inflow.c',
+    'verbs/message.c',
+    'verbs/open.c',
+    'verbs/outflow.c',
+    'verbs/queues.c',
+    'verbs/ring.c',
+    'verbs/transfer.c',
+  )
+  plugin_parts += {'verbs': [verbs_sources, [ibverbs, rdmacm, dependency('hwloc')]]}
+endif
+
 foreach name, parts : plugin_parts
   net_plugins += {
     name: shared_library(
