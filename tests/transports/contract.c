@@ -15,9 +15,9 @@
 enum { RANKS = 4, LAST_TAG = HIERCOLL_TAG_LIMIT - 1, RECORD = 4064, AHEAD_LIMIT = 2000 };
 
 static const int everyone[RANKS] = {0, 1, 2, 3};
-static const size_t edges[] = {0,          1,     224,         225,   RECORD - 1, RECORD,
-                               RECORD + 1, 8192,  2 * RECORD,  65537, 32 * RECORD + 1,
-                               HC_NET_MAX_MESSAGE};
+static const size_t edges[] = {
+    0,          1,    224,        225,   RECORD - 1,      RECORD,
+    RECORD + 1, 8192, 2 * RECORD, 65537, 32 * RECORD + 1, HC_NET_MAX_MESSAGE};
 
 static void every_size(struct net_rank *self)
 {
@@ -79,8 +79,8 @@ static void sender_leaves(struct net_rank *self)
     if (self->rank == 2)
         usleep(100000);
     for (size_t i = 0; self->rank >= 2 && i < 150; i++)
-        net_finish(self,
-                   self->rank == 3 ? net_send(self, 2, 0, 4000, i) : net_receive(self, 3, 0, 4000, i));
+        net_finish(self, self->rank == 3 ? net_send(self, 2, 0, 4000, i)
+                                         : net_receive(self, 3, 0, 4000, i));
 }
 
 /* Sends one message after another until one stays pending, and returns how many it started. */
@@ -180,7 +180,8 @@ static void multicast_subsets(struct net_rank *self)
 static void multicast_stream(struct net_rank *self)
 {
     for (uint64_t i = 0; i < 40; i++)
-        net_finish(self, broadcast(self, everyone, RANKS, 0, 0, 6000, i + ((uint64_t)getpid() << 8)));
+        net_finish(self,
+                   broadcast(self, everyone, RANKS, 0, 0, 6000, i + ((uint64_t)getpid() << 8)));
 }
 
 /* ---- A lost rank ---- */

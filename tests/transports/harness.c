@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_RANKS = 32, GUARD = 64, GUARD_BYTE = 0xa5, HANG_SECONDS = 120 };
 
@@ -33,7 +34,7 @@ static void meet(const struct net_rank *self, struct hc_net *waiting)
     while (atomic_load(&self->world->arrivals) < goal) {
         if (waiting)
             waiting->progress(waiting);
-        sched_yield();
+        usleep(500);
     }
 }
 

@@ -12,7 +12,7 @@ static bool is_loss(ucs_status_t cause)
 {
     return UCS_IS_ENDPOINT_ERROR(cause) || UCS_IS_LINK_ERROR(cause) ||
            cause == UCS_ERR_CONNECTION_RESET || cause == UCS_ERR_NOT_CONNECTED ||
-           cause == UCS_ERR_ENDPOINT_TIMEOUT;
+           cause == UCS_ERR_UNREACHABLE;
 }
 
 hiercoll_status hc_ucx_fail(struct hc_ucx *ucx, int rank, ucs_status_t cause)
