@@ -32,6 +32,7 @@ library_dependencies = [dependency('threads'), cc.find_library('m'), cc.find_lib
 subdir('algorithms')
 subdir('transports')
 subdir('core')
+subdir('bootstrap')
 
 hiercoll_internal = static_library(
   'hiercoll-internal',

@@ -368,6 +368,31 @@ typedef struct hiercoll_setting_info {
     char value[1024];
 } hiercoll_setting_info;
 
+/* ---- Launching without a host ---- */
+
+#define HIERCOLL_LOCAL_RANK_LIMIT 1024
+
+/* One rank's work. It returns an exit status: 0 for success. */
+typedef int (*hiercoll_rank_function)(hiercoll_context *world, void *argument);
+
+typedef struct hiercoll_launch_options {
+    size_t struct_size;
+    int local_ranks; /* how many to fork; 0 is one per core. A PMIx launcher overrides it */
+    bool unbound;    /* leave local ranks unbound even when each could have a core */
+    unsigned flags;  /* as in hiercoll_runtime_options */
+    const char *const *settings; /* likewise */
+    /* Optional. Runs in each rank before its runtime is made, and may set the rank's environment.
+     * It returns an exit status, and any but 0 ends the launch. */
+    int (*before_runtime)(int rank, int size, void *argument);
+} hiercoll_launch_options;
+
+/* Runs `function` as this process's one rank under a PMIx launcher (mpirun, srun --mpi=pmix), and
+ * otherwise on forked local ranks, so call it before starting threads. `options` may be NULL.
+ * Returns 0 if every rank did, and otherwise the status of the first rank to fail, or 128 plus its
+ * signal. Ranks that are still running a few seconds after a failure are killed. */
+HIERCOLL_API int hiercoll_launch(const hiercoll_launch_options *options,
+                                 hiercoll_rank_function function, void *argument);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,12 @@
+#include "bootstrap/launch.h"
+
+#include "core/log.h"
+
+#include <stdlib.h>
+
+int hc_launch_pmix(const hc_job *job)
+{
+    (void)job;
+    hc_log("launch: started by a PMIx launcher, but hiercoll was built without PMIx");
+    return EXIT_FAILURE;
+}
