@@ -21,3 +21,12 @@ foreach mpi : [['openmpi', 'ompi-c', 'ompi'], ['mpich', 'mpich', 'mpich']]
     }
   endif
 endforeach
+hiercoll_bench = executable(
+  'hiercoll-bench',
+  bench_api_sources,
+  c_args: bench_launchers,
+  dependencies: [bench_dep, hiercoll_dep, cc.find_library('m')],
+  install: true,
+  install_rpath: tool_rpath,
+)
+install_man('../docs/man/hiercoll-bench.1')

@@ -129,22 +129,27 @@ WIDEST_VECTORS static void iterate(bench_loop *loop, size_t iterations)
     }
 }
 
-double bench_loop_run(bench_loop *loop, size_t iterations)
+WIDEST_VECTORS static double time_after_barrier(bench_loop *loop)
 {
+    const bench_turn *turn = write_next_input(loop);
+    bench_call_run(loop->barrier);
     double start = bench_seconds();
-    iterate(loop, iterations);
+    bench_call_run(turn->call);
+    read_output(loop, turn);
     return bench_seconds() - start;
 }
 
-void bench_loop_sample(bench_loop *loop, size_t iterations, double *samples)
+double bench_loop_run(bench_loop *loop, size_t iterations)
 {
-    double before = bench_seconds();
-    for (size_t i = 0; i < iterations; i++) {
-        iterate(loop, 1);
-        double after = bench_seconds();
-        samples[i] = after - before;
-        before = after;
+    if (loop->barrier) {
+        double seconds = 0;
+        for (size_t i = 0; i < iterations; i++)
+            seconds += time_after_barrier(loop);
+        return seconds;
     }
+    double start = bench_seconds();
+    iterate(loop, iterations);
+    return bench_seconds() - start;
 }
 
 double bench_loop_overlap(bench_loop *loop, size_t iterations, double busy)

@@ -19,7 +19,8 @@ typedef struct bench_loop {
     size_t element_bytes, step_bytes;
     /* This rank's element in each version of the input, repeated. */
     char patterns[BENCH_VERSIONS][BENCH_PATTERN_BYTES];
-    uint64_t digest; /* of all that was read, so that no read can be left out */
+    bench_call *barrier; /* if there is one, it follows each write, and neither is timed */
+    uint64_t digest;     /* of all that was read, so that no read can be left out */
 } bench_loop;
 
 /* Returns the seconds that all the iterations took on this rank. */
@@ -28,8 +29,5 @@ double bench_loop_run(bench_loop *loop, size_t iterations);
 /* Starts each call, computes for `busy` seconds with no call into the library, and waits. Returns
  * the seconds spent in starting and waiting. */
 double bench_loop_overlap(bench_loop *loop, size_t iterations, double busy);
-
-/* Records the seconds that each iteration took. */
-void bench_loop_sample(bench_loop *loop, size_t iterations, double *samples);
 
 #endif

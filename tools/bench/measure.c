@@ -135,6 +135,9 @@ static bool create_loop(trial *self)
         bench_values_make(&data, (bench_source){self->group->rank, 1, 0},
                           BENCH_PATTERN_BYTES / loop->element_bytes, loop->patterns[version]);
     }
+    if (self->method->untimed_write)
+        loop->barrier = bench_call_create(self->group, &(bench_cell){BENCH_BARRIER, .stride = 1}, 0,
+                                          self->harness->send, self->harness->receive);
     for (int turn = 0; turn < turns; turn++) {
         loop->turns[turn] = bench_turn_create(self->group, self->cell, turn * ranks / turns,
                                               self->harness->send, self->harness->receive);
@@ -170,19 +173,27 @@ static void check_latest_iteration(trial *self)
         self->wrong || !bench_turn_check(&self->loop.turns[self->loop.turn], self->group, &data);
 }
 
+/* The budget covers what a method leaves untimed, too. */
+static double elapsed(trial *self, size_t iterations)
+{
+    double start = bench_seconds();
+    bench_loop_run(&self->loop, iterations);
+    return slowest(self->group, bench_seconds() - start);
+}
+
 /* Warms up for about a fifth of the budget, and returns how many iterations fill the budget. */
 static size_t warm_up(trial *self)
 {
     const bench_method *method = self->method;
     size_t iterations = method->warmup ? method->warmup : 1;
     slowest(self->group, 0); /* or the time would include other ranks' checking */
-    double seconds = slowest(self->group, bench_loop_run(&self->loop, iterations));
+    double seconds = elapsed(self, iterations);
     if (method->iterations)
         return method->iterations;
     while (seconds < method->budget / 8) {
         double growth = method->budget / 6 / seconds;
         iterations = (size_t)((double)iterations * (growth < 32 ? growth : 32)) + 1;
-        seconds = slowest(self->group, bench_loop_run(&self->loop, iterations));
+        seconds = elapsed(self, iterations);
     }
     double each = seconds / (double)iterations;
     size_t least = each < method->budget ? 4 : 2, turns = self->loop.turn_count;
@@ -247,7 +258,8 @@ static double time_percentile(trial *self, size_t iterations)
     double *samples = bench_allocate(count, sizeof *samples);
     memset(samples, 0xff, count * sizeof *samples); /* takes the page faults now */
     slowest(self->group, 0);
-    bench_loop_sample(&self->loop, count, samples);
+    for (size_t i = 0; i < count; i++)
+        samples[i] = bench_loop_run(&self->loop, 1);
     slowest(self->group, 0);
     double percentile = bench_quantile(samples, count, 0.99);
     free(samples);
@@ -298,5 +310,7 @@ bench_result bench_measure(bench_harness *harness, const bench_cell *cell,
         run_trial(&self, &result);
     for (unsigned turn = 0; turn < self.loop.turn_count; turn++)
         bench_call_destroy(self.loop.turns[turn].call);
+    if (self.loop.barrier)
+        bench_call_destroy(self.loop.barrier);
     return result;
 }

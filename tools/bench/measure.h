@@ -29,6 +29,7 @@ typedef struct bench_method {
     size_t iterations;     /* replaces the budget */
     size_t warmup;         /* the least number of untimed iterations */
     bench_distance wanted; /* near or far: wait a while for the cores to be so */
+    bool untimed_write;    /* time only call and read, from a barrier that follows the write */
     bool percentiles, overlap;
 } bench_method;
 

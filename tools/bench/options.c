@@ -20,6 +20,8 @@ enum {
     ALLOC,
     OVERLAP,
     DISTANCE,
+    LIST,
+    UNTIMED_WRITE,
     COMPARE,
     LAUNCHER,
     ROUNDS,
@@ -38,10 +40,12 @@ static const struct option long_options[] = {
     {"time", required_argument, NULL, 't'},
     {"iterations", required_argument, NULL, 'i'},
     {"warmup", required_argument, NULL, 'x'},
+    {"untimed-write", no_argument, NULL, UNTIMED_WRITE},
     {"distance", required_argument, NULL, DISTANCE},
     {"percentiles", no_argument, NULL, 'z'},
     {"overlap", no_argument, NULL, OVERLAP},
     {"format", required_argument, NULL, 'f'},
+    {"list", no_argument, NULL, LIST},
     {"ranks", required_argument, NULL, 'n'},
     {"compare", required_argument, NULL, COMPARE},
     {"launcher", required_argument, NULL, LAUNCHER},
@@ -65,10 +69,12 @@ static const char common_help[] =
     "  -t, --time TIME         how long to time each cell (10ms)\n"
     "  -i, --iterations N      a fixed number of iterations instead\n"
     "  -x, --warmup N          at least N untimed iterations first\n"
+    "      --untimed-write     write the input and pass a barrier before each clock starts\n"
     "      --distance WHICH    wait up to 10 s in all for the cores to be near or far\n"
     "  -z, --percentiles       add the 99th percentile\n"
     "      --overlap           add how much of a nonblocking or persistent call computing hides\n"
-    "  -f, --format FORMAT     table, csv or json (table)\n";
+    "  -f, --format FORMAT     table, csv or json (table)\n"
+    "      --list              print the cells instead of timing them\n";
 
 static const char launch_help[] =
     "  -n, --ranks N           local ranks to start (one per core); a PMIx launcher overrides it\n"
@@ -149,6 +155,8 @@ static bool take_option(parser *self, int key, const char *text)
         return text[strspn(text, " \t")] || bench_complain(why, "the command is empty");
     default:
         to->in_place |= key == IN_PLACE;
+        to->method.untimed_write |= key == UNTIMED_WRITE;
+        to->list |= key == LIST;
         to->special_buffers |= key == ALLOC;
         to->method.percentiles |= key == 'z';
         to->method.overlap |= key == OVERLAP;

@@ -17,6 +17,7 @@ typedef struct bench_options {
     size_t seed;
     bench_method method;
     bench_format format;
+    bool list;
     /* For the program that starts its own ranks. */
     size_t ranks, rounds;
     const char *compare, *launcher;

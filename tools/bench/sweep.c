@@ -7,9 +7,10 @@
 
 #include <stdlib.h>
 
-static void print_result(bench_output *output, const bench_method *method, const bench_cell *cell,
+static void print_result(bench_output *output, const bench_options *options, const bench_cell *cell,
                          const bench_result *result)
 {
+    const bench_method *method = &options->method;
     const bench_field fields[] = {
         {"max_us", .number = result->slowest * 1e6, .decimals = 3},
         {"avg_us", .number = result->average * 1e6, .decimals = 3},
@@ -22,6 +23,8 @@ static void print_result(bench_output *output, const bench_method *method, const
         {"trip_ns", .number = result->trip_ns, .hidden = true},
         {"distance", .text = bench_distance_names[result->distance]},
         {"check", .text = bench_outcome_names[result->outcome]},
+        {"alloc", .number = options->special_buffers, .hidden = true},
+        {"untimed_write", .number = method->untimed_write, .hidden = true},
     };
     bench_output_row(output, cell, fields, sizeof fields / sizeof *fields);
 }
@@ -38,12 +41,22 @@ static int run_cells(bench_harness *harness, const bench_options *options, const
         ok &= result.outcome != BENCH_WRONG;
         if (prints) {
             bench_progress(NULL, 0, 0);
-            print_result(&output, &options->method, &cells[i], &result);
+            print_result(&output, options, &cells[i], &result);
         }
     }
     if (prints)
         ok &= bench_output_finish(&output);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int print_cells(bench_group group, bench_format format, const bench_cell *cells,
+                       size_t count)
+{
+    bench_output output = {format, .ranks = group.size};
+    for (size_t i = 0; group.rank == 0 && i < count; i++)
+        bench_output_row(&output, &cells[i],
+                         &(bench_field){"count", .number = (double)cells[i].count}, 1);
+    return group.rank != 0 || bench_output_finish(&output) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int bench_sweep(bench_group group, const bench_options *options)
@@ -57,7 +70,9 @@ int bench_sweep(bench_group group, const bench_options *options)
     }
     int status = EXIT_FAILURE;
     bench_harness harness;
-    if (bench_harness_open(&harness, group, buffer_bytes, options->special_buffers)) {
+    if (options->list) {
+        status = print_cells(group, options->format, cells, count);
+    } else if (bench_harness_open(&harness, group, buffer_bytes, options->special_buffers)) {
         status = run_cells(&harness, options, cells, count);
         bench_harness_close(&harness);
     }

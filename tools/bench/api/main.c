@@ -20,7 +20,10 @@ int main(int argc, char **argv)
     bench_options options;
     int status = bench_options_parse(&options, program, argc, argv);
     hiercoll_launch_options launch = {sizeof launch, .local_ranks = (int)options.ranks};
-    if (status == BENCH_PROCEED)
+    if (status == BENCH_PROCEED && options.list)
+        status = bench_sweep(
+            (bench_group){program.silent, options.ranks ? (int)options.ranks : 1, NULL}, &options);
+    else if (status == BENCH_PROCEED)
         status = options.compare ? bench_compare(&options)
                                  : hiercoll_launch(&launch, run_rank, &options);
     bench_options_free(&options);

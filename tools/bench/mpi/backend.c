@@ -7,7 +7,7 @@
 #include <mpi.h>
 #include <stdlib.h>
 
-#if MPI_VERSION >= 4
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
 #define PERSISTENT(Name) MPI_##Name##_init
 #elif defined(OPEN_MPI)
 #include <mpi-ext.h>
