@@ -60,7 +60,7 @@ static void start(struct run *run, struct trial *trial)
 /* Persistent calls start in an order of each rank's own, some before the others and some after. */
 static void start_batch(struct batch *batch, struct run *run, const bool *wanted)
 {
-    int order[MOST_CALLS], early = random_between(&batch->own, 0, batch->count);
+    int order[MOST_CALLS] = {0}, early = random_between(&batch->own, 0, batch->count);
     random_order(&batch->own, order, batch->count);
     for (int i = 0; i < early; i++)
         if (wanted[order[i]] && batch->modes[order[i]] == PERSISTENT)
@@ -75,7 +75,7 @@ static void start_batch(struct batch *batch, struct run *run, const bool *wanted
 
 static void finish_batch(struct batch *batch, const bool *wanted)
 {
-    int order[MOST_CALLS];
+    int order[MOST_CALLS] = {0};
     random_order(&batch->own, order, batch->count);
     for (int i = 0; i < batch->count; i++) {
         if (!wanted[order[i]])

@@ -99,35 +99,35 @@ static unsigned parse_set(const char *text, const char *(*name_of)(int index))
     return set;
 }
 
-static void apply_option(struct options *options, int letter)
+static void apply_option(struct options *options, int letter, const char *value)
 {
     switch (letter) {
     case 's':
-        options->seed = parse_number(optarg);
+        options->seed = parse_number(value);
         break;
     case 'f':
-        options->first = parse_number(optarg);
+        options->first = parse_number(value);
         break;
     case 'c':
-        options->cases = parse_number(optarg);
+        options->cases = parse_number(value);
         break;
     case 't':
-        options->seconds = (double)parse_number(optarg);
+        options->seconds = (double)parse_number(value);
         break;
     case 'C':
-        options->collectives = parse_set(optarg, collective_name);
+        options->collectives = parse_set(value, collective_name);
         break;
     case 'M':
-        options->modes = parse_set(optarg, mode_name);
+        options->modes = parse_set(value, mode_name);
         break;
     case 'B':
-        options->most_bytes = parse_number(optarg) | 64;
+        options->most_bytes = parse_number(value) | 64;
         break;
     case 'R':
-        options->ranks = (int)parse_number(optarg);
+        options->ranks = (int)parse_number(value);
         break;
     case 'N':
-        options->nodes = optarg;
+        options->nodes = value;
         break;
     case 'k':
         options->soak = true;
@@ -169,11 +169,12 @@ struct options options_parse(int argc, char **argv)
                               .collectives = (1U << HIERCOLL_COLLECTIVE_COUNT) - 1,
                               .modes = (1U << MODES) - 1};
     for (int letter, index; (letter = getopt_long(argc, argv, "", known, &index)) != -1;) {
-        apply_option(&options, letter);
+        const char *value = optarg ? optarg : "";
+        apply_option(&options, letter, value);
         size_t used = strlen(options.repeat);
         if (letter >= 'A' && letter <= 'Z')
             snprintf(options.repeat + used, sizeof options.repeat - used, " --%s %s",
-                     known[index].name, optarg ? optarg : "");
+                     known[index].name, value);
     }
     options.names = argv + optind;
     options.name_count = argc - optind;
