@@ -358,7 +358,30 @@ HIERCOLL_API hiercoll_status hiercoll_alltoall(hiercoll_context *context, const 
                                                void *receive, size_t count,
                                                const hiercoll_type *type);
 
-/* ---- Introspection ---- */
+/* ---- Introspection ----
+ * What a visitor is given lasts until it returns, except the names of settings and algorithms,
+ * which are static. Later versions may add members to the end of an info struct. */
+
+/* What hiercoll would do for some group of ranks. */
+typedef struct hiercoll_survey hiercoll_survey;
+
+/* Local. For an imagined job whose rank r is on node nodes[r], with the settings that a runtime
+ * would have. Each node is like this machine, with its ranks bound to cores in order if they fit.
+ * With 0 ranks, there is one node with a rank per core. */
+typedef struct hiercoll_survey_options {
+    size_t struct_size;
+    int ranks;
+    const int *nodes; /* NULL puts all on one */
+    enum { HIERCOLL_FABRIC_AS_HERE, HIERCOLL_FABRIC_RDMA, HIERCOLL_FABRIC_TCP } fabric;
+    const char *const *settings; /* as in hiercoll_runtime_options */
+} hiercoll_survey_options;
+
+HIERCOLL_API hiercoll_status hiercoll_survey_create(const hiercoll_survey_options *options,
+                                                    hiercoll_survey **survey);
+/* Local. For a real context, which must outlive the survey. */
+HIERCOLL_API hiercoll_status hiercoll_survey_context(const hiercoll_context *context,
+                                                     hiercoll_survey **survey);
+HIERCOLL_API void hiercoll_survey_destroy(hiercoll_survey *survey);
 
 typedef struct hiercoll_setting_info {
     const char *name; /* without "HIERCOLL_" */
@@ -367,6 +390,55 @@ typedef struct hiercoll_setting_info {
     bool agreed;        /* it must be equal on all ranks */
     char value[1024];
 } hiercoll_setting_info;
+
+typedef void (*hiercoll_setting_visitor)(void *user, const hiercoll_setting_info *setting);
+HIERCOLL_API void hiercoll_survey_settings(const hiercoll_survey *survey,
+                                           hiercoll_setting_visitor visit, void *user);
+
+typedef enum hiercoll_topic {
+    HIERCOLL_TOPIC_MACHINE,    /* this one: its processors and instruction set */
+    HIERCOLL_TOPIC_TRANSPORTS, /* loads each plugin, to ask whether it could run */
+    HIERCOLL_TOPIC_LAYOUT,     /* "ranks", "nodes", a context's "transport", levels and links */
+    HIERCOLL_TOPIC_RULES,      /* in order: the layout that each is for, and its text */
+} hiercoll_topic;
+
+/* Facts are text for people. */
+typedef void (*hiercoll_fact_visitor)(void *user, const char *name, const char *value);
+HIERCOLL_API void hiercoll_survey_facts(const hiercoll_survey *survey, hiercoll_topic topic,
+                                        hiercoll_fact_visitor visit, void *user);
+
+typedef struct hiercoll_question {
+    size_t struct_size;
+    hiercoll_collective collective;
+    size_t bytes; /* in each rank's block */
+    size_t unit;  /* bytes in an element of a reduction; 0 is the most, up to 8, that fits */
+    bool noncommutative;
+} hiercoll_question;
+
+typedef struct hiercoll_algorithm_info {
+    const char *name;
+    const char *medium;   /* "shared memory", "network" or "hierarchical" */
+    const char *obstacle; /* the precondition that fails, or NULL */
+    double seconds;       /* by the cost model, if there is no obstacle */
+    bool by_default;      /* it is chosen where no rule applies */
+    bool chosen;
+    const char *rule;   /* the first that asks for it in this call, or NULL */
+    const char *phases; /* this rank's, if it is chosen; otherwise NULL */
+} hiercoll_algorithm_info;
+
+/* Visits every algorithm of the question's collective. */
+typedef void (*hiercoll_algorithm_visitor)(void *user, const hiercoll_algorithm_info *algorithm);
+HIERCOLL_API hiercoll_status hiercoll_survey_algorithms(const hiercoll_survey *survey,
+                                                        const hiercoll_question *question,
+                                                        hiercoll_algorithm_visitor visit,
+                                                        void *user);
+
+/* For timing algorithms: from now on the context uses this one for `collective` wherever it can,
+ * ahead of any rule. It replaces the last preference, for whichever collective; NULL leaves none.
+ * Every rank must make the same call, while the context has no pending request. */
+HIERCOLL_API hiercoll_status hiercoll_context_prefer(hiercoll_context *context,
+                                                     hiercoll_collective collective,
+                                                     const char *algorithm);
 
 /* ---- Launching without a host ---- */
 

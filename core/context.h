@@ -30,6 +30,8 @@ struct hiercoll_context {
     struct hc_machine machine;
     struct hc_hierarchy *hierarchy;
     struct hc_member *members;
+    const struct hc_algorithm *preferred; /* by hiercoll_context_prefer */
+    hiercoll_collective preferred_for;
 
     /* The rest is guarded by the runtime's lock. */
     hiercoll_status failure; /* every later call gets it */

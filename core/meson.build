@@ -24,6 +24,8 @@ library_sources += files(
   'rules.c',
   'settings.c',
   'settings_file.c',
+  'survey.c',
+  'survey_facts.c',
   'text.c',
   'status.c',
 )

@@ -36,6 +36,15 @@ static bool record(const struct hc_plan *plan, struct hc_round *round)
     return true;
 }
 
+const struct hc_algorithm *hc_context_asked_for(const hiercoll_context *context,
+                                                const struct hc_problem *problem)
+{
+    if (context->preferred && context->preferred_for == problem->collective &&
+        !hc_algorithm_obstacle(context->preferred, problem))
+        return context->preferred;
+    return hc_rules_choose(&context->runtime->settings, problem);
+}
+
 static void choose(const hiercoll_context *context, struct hc_plan *plan)
 {
     const struct hc_plan_key *key = &plan->key;
@@ -48,8 +57,7 @@ static void choose(const hiercoll_context *context, struct hc_plan *plan)
                                         .in_place = key->in_place,
                                         .hierarchy = context->hierarchy,
                                         .machine = &context->machine};
-    const struct hc_algorithm *algorithm =
-        hc_rules_choose(&context->runtime->settings, &plan->problem);
+    const struct hc_algorithm *algorithm = hc_context_asked_for(context, &plan->problem);
     hc_schedule_build(&plan->problem, algorithm ? algorithm : hc_select(&plan->problem),
                       &plan->schedule);
     if (key->widened)

@@ -26,6 +26,10 @@ struct hc_plan_cache {
     struct hc_plan *plans[HC_PLANS];
 };
 
+/* The algorithm that a preference or a rule gives the problem, or NULL. */
+const struct hc_algorithm *hc_context_asked_for(const hiercoll_context *context,
+                                                const struct hc_problem *problem);
+
 /* NULL if memory ran out. The plan lasts until the next miss. */
 const struct hc_plan *hc_plan_make(hiercoll_context *context, struct hc_plan **set,
                                    const struct hc_plan_key *key);

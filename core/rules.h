@@ -5,6 +5,9 @@
 #include "algorithms/select.h"
 #include "core/settings.h"
 
+/* In the form that the settings read. */
+void hc_rule_append(char *buffer, size_t capacity, const struct hc_rule *rule);
+
 bool hc_rule_matches(const struct hc_rule *rule, const struct hc_problem *problem);
 
 /* The algorithm of the first matching rule that can serve the problem, or NULL. */

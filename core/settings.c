@@ -1,4 +1,5 @@
 #include "core/hash.h"
+#include "core/rules.h"
 #include "core/settings_reader.h"
 
 #include <inttypes.h>

@@ -30,7 +30,5 @@ bool hc_settings_read_file(struct hc_settings_reader *reader);
 bool hc_rules_add(struct hc_settings_reader *reader, struct hc_text text, int ranks, int nodes);
 /* Replaces the rules of HIERCOLL_ALGORITHMS with a list. */
 bool hc_rules_force(struct hc_settings_reader *reader, struct hc_text list);
-/* In the form that hc_rules_add reads. */
-void hc_rule_append(char *buffer, size_t capacity, const struct hc_rule *rule);
 
 #endif

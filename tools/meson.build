@@ -30,3 +30,47 @@ hiercoll_bench = executable(
   install_rpath: tool_rpath,
 )
 install_man('../docs/man/hiercoll-bench.1')
+
+command_dep = declare_dependency(
+  link_with: static_library('command', 'command.c', include_directories: api_include),
+  include_directories: include_directories('.'),
+  dependencies: [bench_dep, hiercoll_dep, cc.find_library('m')],
+)
+hiercoll_info = executable(
+  'hiercoll-info',
+  files('info/explain.c', 'info/main.c', 'info/options.c'),
+  dependencies: command_dep,
+  install: true,
+  install_rpath: tool_rpath,
+)
+
+tune_dep = declare_dependency(
+  link_with: static_library(
+    'tune',
+    files('tune/contest.c', 'tune/options.c', 'tune/session.c', 'tune/verdict.c'),
+    dependencies: command_dep,
+  ),
+  dependencies: command_dep,
+)
+tune_builds = {'hiercoll-tune': ['tune/main.c', []]}
+foreach name, module : {'openmpi': 'ompi-c', 'mpich': 'mpich'}
+  if name in hiercoll_bench_mpi
+    tune_builds += {
+      'hiercoll-tune-' + name: ['tune/mpi_main.c', dependency(module, include_type: 'system')],
+    }
+  endif
+endforeach
+hiercoll_tune = {}
+foreach name, parts : tune_builds
+  hiercoll_tune += {
+    name: executable(
+      name,
+      parts[0],
+      bench_api_backend,
+      dependencies: [tune_dep, parts[1]],
+      install: true,
+      install_rpath: tool_rpath,
+    ),
+  }
+endforeach
+install_man('../docs/man/hiercoll-info.1', '../docs/man/hiercoll-tune.1')

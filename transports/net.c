@@ -34,7 +34,7 @@ bool hc_net_probe(int choice, const struct hc_settings *settings, char text[HC_N
 }
 
 /* Cheap enough for every job, unlike loading a plugin to ask it. */
-static bool has_rdma_device(void)
+bool hc_net_has_rdma_device(void)
 {
     glob_t found;
     bool any = glob("/dev/infiniband/uverbs*", GLOB_NOSORT, NULL, &found) == 0;
@@ -154,7 +154,7 @@ static hiercoll_status open_between_nodes(const struct hc_net_setup *setup, bool
                                           struct hc_net_outcome *outcome)
 {
     char no_rdma[HC_NET_TEXT] = "no RDMA device";
-    hiercoll_status status = hc_net_agree(setup, has_rdma_device(), no_rdma, NULL);
+    hiercoll_status status = hc_net_agree(setup, hc_net_has_rdma_device(), no_rdma, NULL);
     *rdma = status == HIERCOLL_OK;
     if (!*rdma && status != HIERCOLL_NOT_SUPPORTED)
         return status;

@@ -56,6 +56,9 @@ struct hc_net_setup {
 hiercoll_status hc_net_open(const struct hc_net_setup *setup, bool one_node, struct hc_net **net,
                             bool *rdma);
 
+/* Local, and loads nothing. */
+bool hc_net_has_rdma_device(void);
+
 enum { HC_NET_TEXT = 256 };
 
 /* Local. Whether this machine could use a transport, given as an enum hc_net_choice other than
