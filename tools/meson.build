@@ -1,3 +1,12 @@
+hiercoll_run = executable(
+  'hiercoll-run',
+  'run/main.c',
+  c_args: '-DHC_INSTALLED_ADAPTERS="@0@/hiercoll"'.format(tool_rpath.replace('$ORIGIN', '.')),
+  include_directories: adapters_include,
+  install: true,
+)
+install_man('../docs/man/hiercoll-run.1')
+
 # The benchmark's programs lie beside hiercoll-run, where --compare looks for them.
 subdir('bench')
 bench_launchers = []
