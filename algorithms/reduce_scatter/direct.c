@@ -83,7 +83,6 @@ static double direct_cost(const struct hc_shape *shape)
     struct hc_work after = shape->collective == HIERCOLL_ALLREDUCE ? hc_circulant_work(shape)
                            : shape->collective == HIERCOLL_REDUCE  ? swap
                                                                    : (struct hc_work){0};
-    after.reduced = 0;
     after.segment = swap.segment;
     return hc_network_cost(shape, swap) + hc_network_cost(shape, after);
 }

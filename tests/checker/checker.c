@@ -328,6 +328,7 @@ struct checker_result checker_run(const struct checker_case *call)
     for (int rank = 0; rank < model.size && plan(&model, rank);)
         rank++;
     if (result.verdict == CHECKER_PASSED) {
+        result.cost = hc_algorithm_cost(result.algorithm, &model.rank[0].problem);
         semantics_fill(&model);
         run(&model);
         semantics_verify(&model);

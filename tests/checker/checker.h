@@ -34,6 +34,7 @@ enum checker_verdict { CHECKER_PASSED, CHECKER_NOT_APPLICABLE, CHECKER_FAILED };
 struct checker_result {
     enum checker_verdict verdict;
     const struct hc_algorithm *algorithm;
+    double cost; /* by the model */
     struct checker_counts counts;
     char fault[600]; /* what went wrong and where, and the case */
 };

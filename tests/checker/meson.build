@@ -7,7 +7,7 @@ checker_dep = declare_dependency(
   dependencies: hiercoll_internal_dep,
 )
 
-foreach name : ['blocks', 'table']
+foreach name : ['blocks', 'mistakes', 'reductions', 'table']
   test(
     'checker-' + name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: [checker_dep, cmocka]),
@@ -15,3 +15,5 @@ foreach name : ['blocks', 'table']
     timeout: 300,
   )
 endforeach
+
+executable('explain', 'explain.c', dependencies: checker_dep)

@@ -3,6 +3,7 @@
 #include "algorithms/select.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { MOST_RANKS = 33, DRAWS_WITHOUT_ROOT = 4, TRIES = 6, FAN = 16 };
 
@@ -17,6 +18,16 @@ struct checker_case sweep_plain_case(const struct checker_world *world,
                                 .machine.has_network = true};
     hc_machine_set_links(&call.machine, rdma);
     return call;
+}
+
+struct checker_counts sweep_counts(struct checker_case call)
+{
+    struct checker_result result = checker_run(&call);
+    if (result.verdict != CHECKER_PASSED) {
+        fprintf(stderr, "%s\n", *result.fault ? result.fault : "the algorithm does not apply");
+        exit(EXIT_FAILURE);
+    }
+    return result.counts;
 }
 
 /* Sizes gather where mistakes do: below the rank count, and around whole segments and chunks. */

@@ -15,6 +15,9 @@ struct sweep {
 struct checker_case sweep_plain_case(const struct checker_world *world,
                                      hiercoll_collective collective, size_t bytes, bool rdma);
 
+/* Of a case that has to pass: otherwise it says why and ends the program. */
+struct checker_counts sweep_counts(struct checker_case call);
+
 /* Draws sizes, settings, ops and in-place. A root of -1 is drawn too. */
 void sweep_once(struct sweep *sweep, const struct checker_world *world, int root);
 /* 1 to 33 ranks and every root, on the layouts that suit the algorithm's medium. */

@@ -9,14 +9,6 @@
 
 enum { FAN = 16, MIB = 1 << 20 };
 
-static struct checker_counts count(struct checker_case call)
-{
-    struct checker_result result = checker_run(&call);
-    if (result.verdict != CHECKER_PASSED)
-        fail_msg("%s", result.fault);
-    return result.counts;
-}
-
 static void an_allgather_sends_each_block_into_a_node_once(void **state)
 {
     (void)state;
@@ -25,7 +17,8 @@ static void an_allgather_sends_each_block_into_a_node_once(void **state)
         size_t others = (size_t)world->hierarchies[0]->nodes - 1;
         for (size_t bytes = 8; bytes <= MIB; bytes *= 256) {
             struct checker_case call = sweep_plain_case(world, HIERCOLL_ALLGATHER, bytes, seed % 2);
-            assert_int_equal(count(call).between_nodes, others * (size_t)world->size * bytes);
+            assert_int_equal(sweep_counts(call).between_nodes,
+                             others * (size_t)world->size * bytes);
         }
         checker_world_free(world);
     }
@@ -42,7 +35,7 @@ static void a_large_node_is_crossed_once_with_bounded_fan_in(void **state)
         for (size_t bytes = 8; bytes <= 256; bytes *= 32) {
             struct checker_case call = sweep_plain_case(world, collectives[i], bytes, true);
             call.root = 201;
-            struct checker_counts counts = count(call);
+            struct checker_counts counts = sweep_counts(call);
             assert_in_range(counts.fan_in, 1, 2 * FAN);
             assert_int_equal(counts.between_packages,
                              (collectives[i] == HIERCOLL_ALLGATHER ? 256 : 128) * bytes);
@@ -55,7 +48,8 @@ static void a_small_alltoall_has_few_peers(void **state)
     (void)state;
     struct checker_world *world =
         checker_world_grid((struct checker_grid){33, 1, 1, 3, .fan = FAN, .dealt = true});
-    struct checker_counts counts = count(sweep_plain_case(world, HIERCOLL_ALLTOALL, 8, false));
+    struct checker_counts counts =
+        sweep_counts(sweep_plain_case(world, HIERCOLL_ALLTOALL, 8, false));
     assert_in_range(counts.network_peers, 1, world->size / 4);
     checker_world_free(world);
 }
@@ -68,7 +62,7 @@ static void bruck_spreads_its_copies_over_rounds(void **state)
         checker_world_grid((struct checker_grid){127, 1, 1, 1, .fan = FAN});
     struct checker_case call = sweep_plain_case(world, HIERCOLL_ALLTOALL, 3, true);
     call.algorithm = hc_algorithm_find(HIERCOLL_ALLTOALL, "bruck");
-    assert_in_range(count(call).rounds, 2, 7);
+    assert_in_range(sweep_counts(call).rounds, 2, 7);
     checker_world_free(world);
 }
 
