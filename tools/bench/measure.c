@@ -181,23 +181,31 @@ static double elapsed(trial *self, size_t iterations)
     return slowest(self->group, bench_seconds() - start);
 }
 
-/* Warms up for about a fifth of the budget, and returns how many iterations fill the budget. */
-static size_t warm_up(trial *self)
+/* Runs until a batch lasts an eighth of the budget and is no longer much faster than the one
+ * before, as a library's first calls fault its buffers in. Returns the seconds per iteration. */
+static double warm_up(trial *self)
 {
     const bench_method *method = self->method;
     size_t iterations = method->warmup ? method->warmup : 1;
     slowest(self->group, 0); /* or the time would include other ranks' checking */
-    double seconds = elapsed(self, iterations);
-    if (method->iterations)
-        return method->iterations;
-    while (seconds < method->budget / 8) {
+    for (double earlier = INFINITY;;) {
+        double seconds = elapsed(self, iterations), each = seconds / (double)iterations;
+        bool settled = seconds >= method->budget / 8 && each > 0.8 * earlier;
+        if (settled || each > method->budget || method->iterations)
+            return each;
         double growth = method->budget / 6 / seconds;
         iterations = (size_t)((double)iterations * (growth < 32 ? growth : 32)) + 1;
-        seconds = elapsed(self, iterations);
+        earlier = each;
     }
-    double each = seconds / (double)iterations;
+}
+
+static size_t choose_iterations(const trial *self, double each)
+{
+    const bench_method *method = self->method;
+    if (method->iterations)
+        return method->iterations;
     size_t least = each < method->budget ? 4 : 2, turns = self->loop.turn_count;
-    iterations = (size_t)(method->budget / each);
+    size_t iterations = (size_t)(method->budget / each);
     iterations = iterations < least ? least : iterations;
     /* Every root gets as many turns, unless that would cost several budgets. */
     if ((double)turns * each < 4 * method->budget)
@@ -285,7 +293,7 @@ static void run_trial(trial *self, bench_result *result)
     const bench_method *method = self->method;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         await_distance(self->harness, method->wanted);
-        result->iterations = warm_up(self);
+        result->iterations = choose_iterations(self, warm_up(self));
         time_iterations(self, result);
         bool unwanted = method->wanted && self->harness->patience > 0 &&
                         result->distance != BENCH_UNKNOWN && result->distance != method->wanted;

@@ -6,7 +6,7 @@
 
 /* Between the cores of ranks 0 and 1. */
 typedef enum bench_distance {
-    BENCH_UNKNOWN, /* they are on different nodes, or ranks outnumber cores */
+    BENCH_UNKNOWN, /* the job spans nodes, or ranks outnumber cores */
     BENCH_NEAR,
     BENCH_FAR,
     BENCH_MOVED, /* in every attempt, so the times mean nothing */

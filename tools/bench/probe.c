@@ -77,7 +77,7 @@ void bench_probe_open(bench_probe *probe, const bench_group *group)
     introduction *all = bench_allocate((size_t)group->size, sizeof *all);
     bench_share(group, &mine, all, sizeof mine);
     int cpus = survey_node(probe, all, group->size);
-    if (group->rank < 2 && probe->neighbours <= cpus && same_node(&mine, &all[0]))
+    if (group->rank < 2 && probe->neighbours == group->size && group->size <= cpus)
         probe->line = map_page(&all[0]);
     free(all);
 

@@ -12,7 +12,7 @@ typedef struct bench_probe {
     uint64_t trips;
     int rank;
     int neighbours; /* ranks on this node, this one included */
-    bool usable;    /* the two ranks share a node, and each rank there has a core */
+    bool usable;    /* the ranks are on one node, and each has a core */
 } bench_probe;
 
 /* Collective. */
