@@ -30,12 +30,16 @@ endif
 if hiercoll_bench_mpi.keys().length() == 2
   bench_tests += {'bench-mpi': ['mpi', 'mpi.sh', [meson.project_build_root()]]}
 endif
+bench_programs = [hiercoll_bench, hiercoll_run, adapter_targets]
+foreach name, program : examples + hiercoll_bench_mpi
+  bench_programs += program
+endforeach
 foreach name, row : bench_tests
   test(
     name,
     find_program(row[1]),
     args: row[2],
-    depends: [hiercoll_bench, examples['allreduce'], examples['conjugate_gradient'], examples['embedding']],
+    depends: bench_programs,
     suite: row[0],
     is_parallel: false,
     timeout: 120,
