@@ -53,6 +53,6 @@ subdir('api')
 subdir('adapters')
 subdir('tools')
 subdir('examples')
-if not get_option('tests').disabled()
+if get_option('tests').enabled() or (get_option('tests').auto() and not meson.is_subproject())
   subdir('tests')
 endif

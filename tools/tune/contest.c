@@ -126,7 +126,7 @@ void tune_contest(tune_arena *arena, tune_cell *cell, const tune_cell *smaller, 
 {
     list_candidates(arena, cell);
     double left = seconds_left(arena), share = left / (double)cells_left;
-    double budget = share / 1.5 / (double)(cell->count + DUEL_RUNS);
+    double budget = share / 1.5 / (double)(cell->count + DUEL_RUNS + 2);
     contest self = {arena, cell, {.budget = fmin(fmax(budget, SHORTEST_RUN), LONGEST_RUN)}};
     if (cell->count > 1 && !can_afford(&self, smaller, left))
         return;

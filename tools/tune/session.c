@@ -137,23 +137,25 @@ static bool is_writable(const char *path)
 static bool write_file(session *self, size_t settled)
 {
     const char *path = self->options->output;
-    FILE *out = strcmp(path, "-") == 0 ? stdout : fopen(path, "w");
+    bool to_file = strcmp(path, "-") != 0;
+    FILE *out = to_file ? fopen(path, "w") : stdout;
     if (!out)
         return cannot_write(path);
     hiercoll_survey_facts(self->arena.survey, HIERCOLL_TOPIC_LAYOUT, note_fact, self);
     size_t rules = print_file(out, self);
     bool failed = ferror(out);
-    if ((out == stdout ? fflush(out) : fclose(out)) != 0 || failed)
+    if ((to_file ? fclose(out) : fflush(out)) != 0 || failed)
         return cannot_write(path);
-    command_log("wrote %s for ranks=%d nodes=%s over %s: %zu rule%s from %zu cases", path,
-                self->arena.harness.group.size, self->nodes, self->transport, rules,
-                rules == 1 ? "" : "s", settled);
+    command_log("wrote %zu rule%s to %s, for ranks=%d nodes=%s over %s", rules,
+                rules == 1 ? "" : "s", to_file ? path : "standard output",
+                self->arena.harness.group.size, self->nodes, self->transport);
+    size_t asked = self->total + self->oversized;
     if (settled < self->total)
-        command_log("%zu cases, the largest, keep their defaults for lack of time; raise --time",
-                    self->total - settled);
+        command_log("the largest %zu of %zu cases were left out for lack of time; raise --time",
+                    self->total - settled, asked);
     if (self->oversized > 0)
-        command_log("%zu cases keep their defaults: they need buffers over 256 MiB",
-                    self->oversized);
+        command_log("%zu of %zu cases were left out, as they need buffers over 256 MiB",
+                    self->oversized, asked);
     return true;
 }
 
