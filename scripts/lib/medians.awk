@@ -11,8 +11,9 @@ BEGIN { FS = OFS = "," }
 }
 !columns || NF != columns { next }
 
-$column["check"] == "wrong" {
-    print "compare: wrong result from " $1 ": " $column["collective"] " of " $column["bytes"] " bytes" >"/dev/stderr"
+$column["check"] == "wrong" && !reported[$1, $column["mode"], $column["collective"]]++ {
+    print "compare: wrong result from " $1 " in " $column["mode"] " " $column["collective"] \
+        "; such cells are left out" >"/dev/stderr"
 }
 
 {

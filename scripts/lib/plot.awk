@@ -41,11 +41,14 @@ function add_size(panel, bytes,    i) {
 }
 
 # Adds a line to the panel: the time of `name`, divided by that of `divisor` if there is one.
-function add_line(panel, name, divisor, style, key,    i, bytes, points) {
+function add_line(panel, name, divisor, style, key,    i, bytes, value, points) {
     for (i = 1; i <= size_count[panel]; i++) {
         bytes = size[panel, i]
-        if ((panel, bytes, name) in time && (divisor == "" || (panel, bytes, divisor) in time))
-            points = points bytes " " time[panel, bytes, name] / (divisor == "" ? 1 : time[panel, bytes, divisor]) "\n"
+        if (!((panel, bytes, name) in time) || (divisor != "" && !((panel, bytes, divisor) in time))) continue
+        value = time[panel, bytes, name] / (divisor == "" ? 1 : time[panel, bytes, divisor])
+        points = points bytes " " value "\n"
+        if (value < lowest) lowest = value
+        if (value > highest) highest = value
     }
     if (points == "") return 0
     lines = lines ", '-' with " style " title '" key "'"
@@ -81,16 +84,19 @@ function draw(picture, kind,    count, columns, rows, i) {
     printf "set output '%s-%s.png'\n", kind, picture
     printf "set multiplot layout %d,%d title '%s%s'\n", rows, columns, title[picture], \
         (kind == "speedup" ? " (dashed: over the fastest peer)" : "")
-    print "set logscale x 2; set xlabel 'bytes'; set grid lc rgb '#dddddd' lt 1; set autoscale xfix"
+    print "set logscale x 2; set xlabel 'bytes'; set grid lc rgb '#dddddd' lt 1; set autoscale xfix; set offsets graph 0.02, graph 0.02, 0, 0; set rmargin 4"
     print "set xtics ('1' 1, '8' 8, '64' 64, '512' 512, '4K' 2**12, '32K' 2**15, '256K' 2**18, '2M' 2**21, '16M' 2**24, '128M' 2**27, '1G' 2**30)"
     if (kind == "latency") print "set logscale y; set ylabel 'microseconds'"
-    else print "set logscale y 2; set ylabel 'times as fast'; set yrange [*<0.5:4<*]"
+    else print "set logscale y 2; set ylabel 'times as fast'"
     for (i = 1; i <= count; i++) {
         lines = data = ""
+        lowest = 0.6
+        highest = 4
         if (kind == "latency") add_latencies(picture SUBSEP panels[picture, i])
         else add_speedups(picture SUBSEP panels[picture, i])
+        if (kind == "speedup") printf "set yrange [%g:%g]\n", lowest / 1.2, highest * 2
         printf "set title '%s'\n", panels[picture, i]
-        print i > 1 ? "unset key" : "set key Left reverse left " (kind == "latency" ? "top" : "bottom")
+        print (i > 1 ? "unset key" : "set key Left reverse left top")
         printf "plot %s lc rgb 'black' notitle%s\n%s", (kind == "latency" ? "NaN" : "1"), lines, data
     }
     printf "unset multiplot; set print '-'; print '%s-%s.png'\n", kind, picture

@@ -5,11 +5,11 @@ BEGIN { FS = ","; WORST = 8; FLOOR = 0.95 }
 {
     group = $1 FS $2
     series = $3 ($4 == "blocking" ? "" : " " $4) $5
-    cell = series " " size_text($6)
+    cell = series size_text($6)
     if (!(group in cell_count)) groups[++group_count] = group
     if (!((group, cell) in series_of)) cells[group, ++cell_count[group]] = cell
     series_of[group, cell] = series
-    if ($4 == "nonblocking") blocking_twin[cell] = $3 $5 " " size_text($6)
+    if ($4 == "nonblocking") blocking_twin[cell] = $3 $5 size_text($6)
     if (length(cell) > cell_width) cell_width = length(cell)
     time[group, cell, $7] = $9
     ran[$1, cell, $7] = 1
@@ -38,8 +38,8 @@ END {
 
 function size_text(bytes) {
     if (bytes == 0) return ""
-    if (bytes % 1048576 == 0) return bytes / 1048576 "M"
-    return bytes % 1024 ? bytes : bytes / 1024 "K"
+    if (bytes % 1048576 == 0) return " " bytes / 1048576 "M"
+    return " " (bytes % 1024 ? bytes : bytes / 1024 "K")
 }
 
 function timed(cell, name) { return (group, cell, name) in time }

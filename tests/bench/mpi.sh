@@ -17,7 +17,7 @@ expect 0 'mpich is [0-9.]+x as fast: the geometric mean of 2 of 2 cells' "${comp
 HIERCOLL_REPORT=$work/report.json "${compare[@]}" --compare openmpi -n 3 -f json >"$work/cells"
 jq -e 'length == 2 and all(.ranks == 3 and (.speedup == null or .speedup > 0))' "$work/cells"
 jq -e '.collectives.bcast.taken >= 50' "$work/report.json"
-expect 1 'the MPI job failed' "${compare[@]}" --launcher false
+expect 1 'the MPI job failed without hiercoll' "${compare[@]}" --launcher false
 expect 1 'give plain words' "${compare[@]}" --launcher "\$(touch $work/ran)"
 [[ ! -e $work/ran ]] || fail "--launcher ran a command substitution"
 

@@ -88,6 +88,7 @@ bool bench_job_start(bench_job *job, const bench_options *options, bool with_hie
     *next++ = program;
     *next++ = "--format=csv";
     memcpy(next, options->forwarded, options->forwarded_count * sizeof(char *));
+    job->with_hiercoll = with_hiercoll;
     bool started = spawn(job, arguments);
     free(arguments);
     wordfree(&launcher);
@@ -100,6 +101,6 @@ bool bench_job_finish(bench_job *job)
     (void)fclose(job->output);
     if (waitpid(job->process, &how, 0) == job->process && how == 0)
         return true;
-    bench_log("the MPI job failed");
+    bench_log("the MPI job failed %s hiercoll", job->with_hiercoll ? "with" : "without");
     return false;
 }

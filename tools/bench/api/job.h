@@ -10,6 +10,7 @@
 typedef struct bench_job {
     pid_t process;
     FILE *output;
+    bool with_hiercoll;
 } bench_job;
 
 /* Both log their failures. */
