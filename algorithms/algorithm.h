@@ -21,6 +21,7 @@ struct hc_machine {
     bool crowded;   /* on some node ranks outnumber cores */
     bool reproducible;
     bool has_network; /* false only on one node */
+    enum { HC_NO_MULTICAST, HC_MULTICAST_BY_RULE, HC_MULTICAST_PREFERRED } multicast;
 };
 
 /* The blocks of IN and OUT, with p ranks and in packed bytes:
@@ -151,6 +152,7 @@ enum {
     HC_NEEDS_COMMUTATIVE = 1 << 0,
     HC_REPRODUCIBLE = 1 << 1, /* where the machine asks, folds from the left in rank order */
     HC_SAFE_IN_PLACE = 1 << 2,
+    HC_NEEDS_MULTICAST = 1 << 8,
 };
 
 #define HC_SERVES(collective) (1U << (collective))

@@ -30,6 +30,7 @@ library_sources += files(
   'gather/linear.c',
   'hierarchy.c',
   'patterns/blocks.c',
+  'patterns/multicast.c',
   'patterns/network.c',
   'patterns/relay.c',
   'patterns/shared.c',

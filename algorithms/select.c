@@ -1,5 +1,7 @@
 #include "algorithms/select.h"
 
+#include "algorithms/patterns/multicast.h"
+
 #include <string.h>
 
 const struct hc_algorithm *hc_algorithm_find(hiercoll_collective collective, const char *name)
@@ -32,6 +34,10 @@ const char *hc_algorithm_obstacle(const struct hc_algorithm *algorithm,
         return "the ranks do not all share memory";
     if (algorithm->medium == HC_NETWORK && !problem->machine->has_network)
         return "no network transport is open";
+    if ((algorithm->flags & HC_NEEDS_MULTICAST) &&
+        (!problem->machine->multicast || !problem->machine->has_network ||
+         problem->hierarchy->nodes == 1))
+        return "multicast is off, or there is only one node";
     struct hc_shape shape = hc_problem_shape(problem, &problem->hierarchy->everyone);
     return obstacle_in(algorithm, &shape);
 }
@@ -81,6 +87,7 @@ static const struct hc_algorithm *select_among(const struct hc_problem *problem,
     double least = 0;
     for (const struct hc_algorithm *const *row = hc_algorithms; *row; row++) {
         if (!hc_among(problem->collective, (*row)->serves) ||
+            ((*row)->flags & HC_NEEDS_MULTICAST) ||
             ((*row)->medium == HC_NETWORK && problem->hierarchy->nodes == 1) ||
             is_last_resort(*row, problem) != last_resorts || hc_algorithm_obstacle(*row, problem))
             continue;
@@ -95,6 +102,11 @@ static const struct hc_algorithm *select_among(const struct hc_problem *problem,
 
 const struct hc_algorithm *hc_select(const struct hc_problem *problem)
 {
+    if (problem->machine->multicast == HC_MULTICAST_PREFERRED && hc_multicast_pays(problem)) {
+        const struct hc_algorithm *multicast = hc_algorithm_find(problem->collective, "multicast");
+        if (multicast && !hc_algorithm_obstacle(multicast, problem))
+            return multicast;
+    }
     const struct hc_algorithm *best = select_among(problem, false);
     return best ? best : select_among(problem, true);
 }

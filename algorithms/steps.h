@@ -24,17 +24,19 @@ struct hc_place {
 };
 
 enum hc_step_kind {
-    HC_SEND,            /* from -> peer */
-    HC_RECEIVE,         /* peer -> to */
-    HC_RECEIVE_REDUCE,  /* to = peer op from, or from op peer */
-    HC_COPY,            /* from -> to; nothing happens if they are the same memory */
-    HC_OPERAND,         /* from is the next operand */
-    HC_REDUCE,          /* to = the operands, folded from the left; it may be one of them */
-    HC_PUBLISH,         /* from -> my shared message `index`, for peer to read */
-    HC_PUBLISH_REDUCED, /* the folded operands -> my shared message `index` */
-    HC_READ,            /* peer's message `index`, at from.offset -> to */
-    HC_READ_OPERAND,    /* peer's message `index`, at from.offset, is the next operand */
-    HC_RELEASE,         /* I will read no message numbered `index` or lower any more */
+    HC_SEND,              /* from -> peer */
+    HC_RECEIVE,           /* peer -> to */
+    HC_RECEIVE_REDUCE,    /* to = peer op from, or from op peer */
+    HC_MULTICAST,         /* from -> every other member; once in a round at most */
+    HC_RECEIVE_MULTICAST, /* peer's multicast -> to */
+    HC_COPY,              /* from -> to; nothing happens if they are the same memory */
+    HC_OPERAND,           /* from is the next operand */
+    HC_REDUCE,            /* to = the operands, folded from the left; it may be one of them */
+    HC_PUBLISH,           /* from -> my shared message `index`, for peer to read */
+    HC_PUBLISH_REDUCED,   /* the folded operands -> my shared message `index` */
+    HC_READ,              /* peer's message `index`, at from.offset -> to */
+    HC_READ_OPERAND,      /* peer's message `index`, at from.offset, is the next operand */
+    HC_RELEASE,           /* I will read no message numbered `index` or lower any more */
 };
 
 enum hc_order { HC_PEER_FIRST, HC_PEER_LAST };
@@ -55,6 +57,16 @@ struct hc_step {
     size_t bytes;
     struct hc_place to, from;
 };
+
+static inline bool hc_step_sends(const struct hc_step *step)
+{
+    return step->kind == HC_SEND || step->kind == HC_MULTICAST;
+}
+
+static inline bool hc_step_is_multicast(const struct hc_step *step)
+{
+    return step->kind == HC_MULTICAST || step->kind == HC_RECEIVE_MULTICAST;
+}
 
 /* The most steps in one round. `sharing` is the group's size in shared memory, and otherwise 0. */
 static inline size_t hc_round_capacity(int sharing) { return 64 + 4 * (size_t)sharing; }
@@ -96,6 +108,19 @@ static inline void hc_receive_reduce(struct hc_round *round, int peer, enum hc_o
                                     .to = to,
                                     .from = mine,
                                     .bytes = bytes});
+}
+
+static inline void hc_multicast(struct hc_round *round, struct hc_place from, size_t bytes)
+{
+    hc_emit(round, (struct hc_step){
+                       .kind = HC_MULTICAST, .peer = HC_EVERYONE, .from = from, .bytes = bytes});
+}
+
+static inline void hc_receive_multicast(struct hc_round *round, int peer, struct hc_place to,
+                                        size_t bytes)
+{
+    hc_emit(round,
+            (struct hc_step){.kind = HC_RECEIVE_MULTICAST, .peer = peer, .to = to, .bytes = bytes});
 }
 
 static inline void hc_copy(struct hc_round *round, struct hc_place to, struct hc_place from,

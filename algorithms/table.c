@@ -1,4 +1,5 @@
 #include "algorithms/patterns/blocks.h"
+#include "algorithms/patterns/multicast.h"
 #include "algorithms/patterns/reductions.h"
 #include "algorithms/patterns/shared.h"
 #include "algorithms/select.h"
@@ -52,5 +53,10 @@ const struct hc_algorithm *const hc_algorithms[] = {
     &hc_alltoall_node_pairwise,
     &hc_alltoall_bruck,
     &hc_alltoall_node_bruck,
+    /* Only when asked for. */
+    &hc_barrier_multicast,
+    &hc_bcast_multicast,
+    &hc_allreduce_multicast,
+    &hc_allgather_multicast,
     NULL,
 };

@@ -114,8 +114,9 @@ static hiercoll_context *prepare(hiercoll_runtime *runtime, const int *ranks, in
     context->tag = take_tag(runtime);
     link_into(&runtime->contexts, context);
     hc_unlock(runtime, &runtime->lock);
-    context->cards[size] = (struct hc_card){
-        context->tag, (uint32_t)(mailbox.offset / HC_ARENA_GRAIN), mailbox.first_call};
+    unsigned serial = atomic_fetch_add(&runtime->contexts_made, 1) % (INT32_MAX / HC_MAX_WINDOW);
+    context->cards[size] = (struct hc_card){context->tag, (int32_t)serial,
+                                            mailbox.offset / HC_ARENA_GRAIN, mailbox.first_call};
     return context;
 }
 
@@ -128,8 +129,7 @@ static void join_node(hiercoll_context *context)
         hc_channel_add_peer(
             &context->channel, i, rank,
             hc_runtime_neighbour(context->runtime, context->members[rank].rank)->arena,
-            &(struct hc_mailbox_address){(uint64_t)card->mailbox * HC_ARENA_GRAIN,
-                                         card->first_call});
+            &(struct hc_mailbox_address){card->mailbox * HC_ARENA_GRAIN, card->first_call});
     }
 }
 
@@ -144,6 +144,7 @@ static hiercoll_status read_cards(hiercoll_context *context)
         if (card->tag == NO_CONTEXT)
             return HIERCOLL_ERR_NO_MEMORY;
         context->members[rank].tag = card->tag;
+        context->members[rank].multicast_tag = card->multicast_tag;
         context->machine.has_network &= card->tag != NO_TAG;
         mailboxes &= card->mailbox || node[1] - node[0] == 1;
     }

@@ -9,12 +9,16 @@
 struct hc_member {
     int rank; /* in the runtime */
     int tag;  /* that it receives on */
+    /* That it multicasts on. Unlike `tag` it is not used again once the context is gone, when the
+     * others may still have a message to receive. */
+    int multicast_tag;
 };
 
 /* What the members tell each other. */
 struct hc_card {
     int32_t tag;
-    uint32_t mailbox; /* in grains; 0 for none */
+    int32_t multicast_tag;
+    uint64_t mailbox; /* in grains; 0 for none */
     uint64_t first_call;
 };
 

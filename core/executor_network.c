@@ -7,15 +7,44 @@
 
 _Static_assert((int)HC_LARGEST_UNIT <= (int)HC_NET_MAX_MESSAGE, "a fragment holds whole units");
 
-static bool is_sending(const struct hc_transfer *transfer)
-{
-    return transfer->step->kind == HC_SEND;
-}
+static bool is_sending(const struct hc_transfer *transfer) { return hc_step_sends(transfer->step); }
 
 /* An empty transfer is one empty fragment. */
 static bool is_posted(const struct hc_transfer *transfer)
 {
     return transfer->posted && transfer->posted_bytes == transfer->step->bytes;
+}
+
+/* A tag names the receiver's context and the lane; within those, order does the matching. */
+static hiercoll_status start(const hiercoll_context *context, const struct hc_lane *lane,
+                             const struct hc_step *step, char *data, struct hc_fragment *fragment)
+{
+    struct hc_net *net = context->runtime->net;
+    const struct hc_member *peer = &context->members[lane->phase->group->members[step->peer]];
+    int receiver = step->kind == HC_SEND ? peer->tag : context->members[context->rank].tag;
+    int tag = receiver * HC_MAX_WINDOW + lane->number;
+    return step->kind == HC_SEND
+               ? net->send(net, peer->rank, tag, data, fragment->bytes, &fragment->pending)
+               : net->receive(net, peer->rank, tag, data, fragment->bytes, &fragment->pending);
+}
+
+/* Here it has to name the sender's context. */
+static hiercoll_status start_multicast(const hiercoll_context *context, const struct hc_lane *lane,
+                                       const struct hc_step *step, char *data,
+                                       struct hc_fragment *fragment)
+{
+    struct hc_net *net = context->runtime->net;
+    const struct hc_group *group = lane->phase->group;
+    const struct hc_member *sender =
+        &context->members[group->members[step->kind == HC_MULTICAST ? group->rank : step->peer]];
+    int tag = sender->multicast_tag * HC_MAX_WINDOW + lane->number;
+    if (step->kind == HC_RECEIVE_MULTICAST)
+        return net->receive_multicast(net, sender->rank, tag, data, fragment->bytes,
+                                      &fragment->pending);
+    int *ranks = __builtin_alloca((size_t)group->size * sizeof *ranks);
+    for (int i = 0; i < group->size; i++)
+        ranks[i] = context->members[group->members[i]].rank;
+    return net->multicast(net, ranks, group->size, tag, data, fragment->bytes, &fragment->pending);
 }
 
 static hiercoll_status post(hiercoll_context *context, const struct hc_lane *lane,
@@ -37,17 +66,11 @@ static hiercoll_status post(hiercoll_context *context, const struct hc_lane *lan
     if (fragment.bounce && is_sending(transfer))
         status = hc_lane_load(executor, lane, data, place, bytes);
 
-    /* A tag names the receiver's context and the lane; within those, order does the matching. */
     hiercoll_runtime *runtime = context->runtime;
-    const struct hc_member *peer = &context->members[lane->phase->group->members[step->peer]];
-    int receiver = is_sending(transfer) ? peer->tag : context->members[context->rank].tag;
-    int tag = receiver * HC_MAX_WINDOW + lane->number;
-    struct hc_net *net = runtime->net;
     hc_lock(runtime, &runtime->net_lock);
     if (!status)
-        status = is_sending(transfer)
-                     ? net->send(net, peer->rank, tag, data, bytes, &fragment.pending)
-                     : net->receive(net, peer->rank, tag, data, bytes, &fragment.pending);
+        status = hc_step_is_multicast(step) ? start_multicast(context, lane, step, data, &fragment)
+                                            : start(context, lane, step, data, &fragment);
     hc_unlock(runtime, &runtime->net_lock);
     if (status) {
         free(fragment.bounce);

@@ -51,6 +51,7 @@ struct hiercoll_runtime {
     hiercoll_context *active;   /* those with queued requests */
     hiercoll_request *finished, *last_finished; /* their callbacks are due */
     uint64_t tags_in_use[HC_MAX_TAGS / 64];
+    atomic_uint contexts_made;
     struct hc_backstop *backstop;
 
     struct hc_settings settings;

@@ -269,6 +269,9 @@ static hiercoll_status connect_ranks(const struct wireup *wireup)
     if (status)
         return status;
     runtime->machine = hc_machine_from(&runtime->settings, crowded, runtime->net, rdma);
+    if (runtime->net && runtime->net->multicast)
+        runtime->machine.multicast =
+            runtime->settings.multicast ? HC_MULTICAST_PREFERRED : HC_MULTICAST_BY_RULE;
     return agree(wireup, hc_context_create_world(runtime), NULL);
 }
 

@@ -19,7 +19,8 @@ struct hc_net {
                                void **pending);
     /* NULL on all ranks unless multicast is on. One reliable message to `ranks`, which may include
      * the sender; it gets no copy. The others call receive_multicast. These messages match among
-     * themselves, in order for one sender and tag. `ranks` is not kept. */
+     * themselves, in order for one sender and tag. `ranks` is not kept, and a tag
+     * may be any int from 0 up. */
     hiercoll_status (*multicast)(struct hc_net *net, const int *ranks, int count, int tag,
                                  const void *data, size_t bytes, void **pending);
     hiercoll_status (*receive_multicast)(struct hc_net *net, int rank, int tag, void *data,

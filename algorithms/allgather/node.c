@@ -5,6 +5,7 @@
  *   segment k+1                    [cells -> leader]                [among leaders]...
  */
 #include "algorithms/patterns/blocks.h"
+#include "algorithms/patterns/multicast.h"
 #include "algorithms/patterns/shared.h"
 
 enum { CHUNKS_PER_ROUND = 16 };
@@ -60,8 +61,12 @@ static void compose_around(const struct hc_problem *problem, const struct hc_alg
                hc_segment_within(&shape, HC_BLOCKS_BUFFER, (size_t)hierarchy->largest_node));
 
     hc_add_blocks_phase(problem, &hc_cells_tree, &hierarchy->node_run, schedule);
+    /* A multicast goes to its whole group, which must therefore hold the leaders alone. */
+    const struct hc_group *leaders = network == &hc_multicast_from_each
+                                         ? &hierarchy->level[hierarchy->levels - 1].group
+                                         : &hierarchy->everyone;
     if (hierarchy->nodes > 1 && hierarchy->node_run.rank == 0)
-        hc_add_blocks_phase(problem, network, &hierarchy->everyone, schedule);
+        hc_add_blocks_phase(problem, network, leaders, schedule);
     for (int level = hc_shared_levels(hierarchy) - 1; level >= 0; level--) {
         const struct hc_group *group = &hierarchy->level[level].group;
         int position = hc_my_position(&shape);
@@ -119,4 +124,23 @@ const struct hc_algorithm hc_allgather_node_circulant = {
     .applies = hc_has_shared_nodes,
     .cost = circulant_cost,
     .compose = circulant_compose,
+};
+
+static void multicast_compose(const struct hc_problem *problem, struct hc_schedule *schedule)
+{
+    compose_around(problem, &hc_multicast_from_each, schedule);
+}
+
+static double multicast_cost(const struct hc_shape *shape)
+{
+    return cost_around(shape, &hc_multicast_from_each);
+}
+
+const struct hc_algorithm hc_allgather_multicast = {
+    .name = "multicast",
+    .serves = HC_ALLGATHERS,
+    .medium = HC_COMPOSED,
+    .flags = HC_NEEDS_MULTICAST,
+    .cost = multicast_cost,
+    .compose = multicast_compose,
 };

@@ -9,6 +9,7 @@
  *                       1 [b0 b1]   [   A1]  <->  other nodes' A1   [S0 S1]
  *                       2 [c0 c1]                                   [S0 S1]
  */
+#include "algorithms/patterns/multicast.h"
 #include "algorithms/patterns/reductions.h"
 #include "algorithms/patterns/shared.h"
 #include "algorithms/patterns/tiers.h"
@@ -98,9 +99,17 @@ static void describe_multi_leader(struct hc_composer *composer)
     }
 }
 
+/* node_pipeline, with one multicast as the network bcast. */
+static void describe_multicast(struct hc_composer *composer)
+{
+    composer->multicast = true;
+    describe_pipeline(composer);
+}
+
 HC_TIERED_ALGORITHM(hc_allreduce_node_simple, "node_simple", HC_SERVES(HIERCOLL_ALLREDUCE),
                     describe_simple);
 HC_TIERED_ALGORITHM(hc_allreduce_node_pipeline, "node_pipeline", HC_SERVES(HIERCOLL_ALLREDUCE),
                     describe_pipeline);
 HC_TIERED_ALGORITHM(hc_allreduce_node_multi_leader, "node_multi_leader",
                     HC_SERVES(HIERCOLL_ALLREDUCE), describe_multi_leader);
+HC_MULTICAST_ALGORITHM(hc_allreduce_multicast, HIERCOLL_ALLREDUCE, describe_multicast);

@@ -3,10 +3,13 @@
  *
  *   [arrive][barrier among leaders][release]
  */
+#include "algorithms/patterns/multicast.h"
 #include "algorithms/patterns/reductions.h"
 #include "algorithms/patterns/tiers.h"
 
-static void describe(struct hc_composer *composer)
+enum { ARRIVAL_RADIX = 8 };
+
+static void describe_around(struct hc_composer *composer, struct hc_phase leaders)
 {
     int top = composer->top;
     for (int tier = 0; tier < top; tier++)
@@ -16,10 +19,23 @@ static void describe(struct hc_composer *composer)
                                        .collective = HIERCOLL_BARRIER,
                                        .parameter = HC_EVERYONE,
                                        .ring = tier});
-    hc_tiers_add(composer, top, hc_tiers_reach(composer, top),
-                 (struct hc_phase){.collective = HIERCOLL_BARRIER, .ring = top});
+    leaders.collective = HIERCOLL_BARRIER;
+    leaders.ring = top;
+    hc_tiers_add(composer, top, hc_tiers_reach(composer, top), leaders);
     for (int tier = top - 1; tier >= 0; tier--)
         hc_tiers_bcast(composer, tier, hc_tiers_reach(composer, tier));
 }
 
+static void describe(struct hc_composer *composer)
+{
+    describe_around(composer, (struct hc_phase){0});
+}
+
+static void describe_multicast(struct hc_composer *composer)
+{
+    describe_around(composer, (struct hc_phase){.algorithm = &hc_multicast_release,
+                                                .parameter = ARRIVAL_RADIX});
+}
+
 HC_TIERED_ALGORITHM(hc_barrier_node_tree, "node_tree", HC_SERVES(HIERCOLL_BARRIER), describe);
+HC_MULTICAST_ALGORITHM(hc_barrier_multicast, HIERCOLL_BARRIER, describe_multicast);

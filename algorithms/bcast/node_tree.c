@@ -7,6 +7,7 @@
  *   node_pipeline   segment k     [network bcast][node bcast]
  *                   segment k+1                  [network bcast][node bcast]
  */
+#include "algorithms/patterns/multicast.h"
 #include "algorithms/patterns/reductions.h"
 #include "algorithms/patterns/shared.h"
 #include "algorithms/patterns/tiers.h"
@@ -43,7 +44,15 @@ static void describe_pipeline(struct hc_composer *composer)
     describe_simple(composer);
 }
 
+/* node_pipeline, with one multicast as the network bcast. */
+static void describe_multicast(struct hc_composer *composer)
+{
+    composer->multicast = true;
+    describe_pipeline(composer);
+}
+
 HC_TIERED_ALGORITHM(hc_bcast_node_simple, "node_simple", HC_SERVES(HIERCOLL_BCAST),
                     describe_simple);
 HC_TIERED_ALGORITHM(hc_bcast_node_pipeline, "node_pipeline", HC_SERVES(HIERCOLL_BCAST),
                     describe_pipeline);
+HC_MULTICAST_ALGORITHM(hc_bcast_multicast, HIERCOLL_BCAST, describe_multicast);

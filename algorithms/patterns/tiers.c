@@ -1,5 +1,6 @@
 #include "algorithms/patterns/tiers.h"
 
+#include "algorithms/patterns/multicast.h"
 #include "algorithms/patterns/reductions.h"
 #include "algorithms/patterns/shared.h"
 #include "algorithms/select.h"
@@ -168,6 +169,8 @@ void hc_tiers_add(struct hc_composer *composer, int tier, bool takes_part, struc
 {
     if (!phase.group)
         phase.group = composer->tier[tier].group;
+    if (composer->multicast && !phase.group->shared && phase.collective == HIERCOLL_BCAST)
+        phase.algorithm = &hc_multicast_once;
     struct hc_shape shape = typical_shape(composer, tier, &phase);
     double cost = 0;
     if (phase.algorithm) {

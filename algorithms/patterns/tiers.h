@@ -22,6 +22,7 @@ struct hc_composer {
     int top;        /* the last tier: the network, or all of one node */
     int next_rings; /* where the second set of rings begins; the first is numbered like the tiers */
     size_t segment;
+    bool multicast; /* carries the bcast between nodes */
     /* Given to each phase that is added. */
     struct hc_phase cut;
     /* Nanoseconds: for the whole call, and for one segment. */
@@ -59,7 +60,7 @@ struct hc_place hc_tiers_reduce(struct hc_composer *composer, int end, struct hc
 void hc_tiers_bcast(struct hc_composer *composer, int tier, bool takes_part);
 
 /* Defines the table row of a description. */
-#define HC_TIERED_ALGORITHM(symbol, its_name, collectives, describe)                               \
+#define HC_TIERED_ROW(symbol, describe, ...)                                                       \
     static double describe##_cost(const struct hc_shape *shape)                                    \
     {                                                                                              \
         return hc_tiers_cost(shape, describe);                                                     \
@@ -68,12 +69,14 @@ void hc_tiers_bcast(struct hc_composer *composer, int tier, bool takes_part);
     {                                                                                              \
         hc_tiers_compose(problem, describe, schedule);                                             \
     }                                                                                              \
-    const struct hc_algorithm symbol = {.name = (its_name),                                        \
-                                        .serves = (collectives),                                   \
-                                        .medium = HC_COMPOSED,                                     \
-                                        .applies = hc_tiers_apply,                                 \
+    const struct hc_algorithm symbol = {.medium = HC_COMPOSED,                                     \
                                         .cost = describe##_cost,                                   \
-                                        .compose = describe##_compose}
+                                        .compose = describe##_compose,                             \
+                                        __VA_ARGS__}
+
+#define HC_TIERED_ALGORITHM(symbol, its_name, collectives, describe)                               \
+    HC_TIERED_ROW(symbol, describe, .name = (its_name), .serves = (collectives),                   \
+                  .applies = hc_tiers_apply)
 
 /* A phase only. Member `parameter`, or with HC_EVERYONE each one, passes IN to the root's OUT. */
 extern const struct hc_algorithm hc_relay;

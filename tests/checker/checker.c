@@ -218,7 +218,7 @@ static void report_deadlock(struct model *model, const struct rank *stuck)
     for (size_t i = 0; lane && i < lane->transfer_count; i++)
         if (!lane->transfers[i].matched)
             model_fail(model, lane, "deadlock: nothing matches a %s rank %d",
-                       lane->transfers[i].step.kind == HC_SEND ? "send to" : "receive from",
+                       hc_step_sends(&lane->transfers[i].step) ? "send to" : "receive from",
                        lane->transfers[i].peer);
     model_fail(model, lane, "deadlock: waits for a shared message or slot");
 }

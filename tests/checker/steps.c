@@ -85,14 +85,15 @@ static struct link *link_to(struct rank *self, int peer)
     return &self->links[self->link_count++];
 }
 
-static bool is_send(const struct transfer *transfer) { return transfer->step.kind == HC_SEND; }
+static bool is_send(const struct transfer *transfer) { return hc_step_sends(&transfer->step); }
 
 static bool match(struct model *model, struct lane *lane, struct transfer *mine)
 {
     struct lane *other = &model->rank[mine->peer].lane[lane->number];
     for (size_t i = 0; i < other->transfer_count; i++) {
         struct transfer *theirs = &other->transfers[i];
-        if (theirs->matched || theirs->peer != lane->rank || is_send(theirs) == is_send(mine))
+        if (theirs->matched || theirs->peer != lane->rank || is_send(theirs) == is_send(mine) ||
+            hc_step_is_multicast(&theirs->step) != hc_step_is_multicast(&mine->step))
             continue;
         if (theirs->step.bytes != mine->step.bytes || other->segment != lane->segment)
             return model_fail(model, lane, "%zu bytes match rank %d's %zu of segment %zu",
@@ -131,8 +132,8 @@ static bool start_transfer(struct model *model, struct lane *lane, const struct 
         return false;
     if (!follows_its_kind(lane, transfer))
         return model_fail(model, lane, "transfers with one peer do not follow each other");
-    size_t read = step->kind == HC_RECEIVE ? 0 : step->bytes;
-    size_t written = step->kind == HC_SEND ? 0 : step->bytes;
+    size_t read = is_send(transfer) || step->kind == HC_RECEIVE_REDUCE ? step->bytes : 0;
+    size_t written = is_send(transfer) ? 0 : step->bytes;
     if (!memory_resolve(model, lane, step->from, read, &transfer->reads) ||
         !memory_resolve(model, lane, step->to, written, &transfer->writes) ||
         !memory_may_write(model, lane, step->to, &transfer->writes) ||
@@ -140,7 +141,7 @@ static bool start_transfer(struct model *model, struct lane *lane, const struct 
         !same_or_apart(model, lane, &transfer->writes, &transfer->reads))
         return false;
     struct link *link = link_to(&model->rank[lane->rank], transfer->peer);
-    if (step->kind == HC_SEND) {
+    if (is_send(transfer)) {
         stamp(model, lane, &transfer->payload, step->bytes);
         count_bytes(model, lane->rank, transfer->peer, step->bytes);
         link->bytes_sent += step->bytes;
@@ -148,6 +149,21 @@ static bool start_transfer(struct model *model, struct lane *lane, const struct 
     lane->transfer_count++;
     lane->unmatched++;
     return match(model, lane, transfer);
+}
+
+/* A send to each other member, of which only one leaves the node. */
+static bool start_multicast(struct model *model, struct lane *lane, const struct hc_step *step)
+{
+    const struct hc_group *group = lane_phase(model, lane)->group;
+    if (!model->call->machine.multicast)
+        return model_fail(model, lane, "multicast is off");
+    size_t *sent = &model->node_bytes[model->call->world->hierarchies[0]->node_of[lane->rank]][1];
+    size_t once = *sent + step->bytes;
+    for (struct hc_step copy = *step; ++copy.peer < group->size;)
+        if (copy.peer != group->rank && !start_transfer(model, lane, &copy))
+            return false;
+    *sent = hc_min(*sent, once);
+    return true;
 }
 
 static void finish_receive(struct model *model, struct lane *lane, struct transfer *transfer)
@@ -331,7 +347,10 @@ bool step_run(struct model *model, struct lane *lane, const struct hc_step *step
     case HC_SEND:
     case HC_RECEIVE:
     case HC_RECEIVE_REDUCE:
+    case HC_RECEIVE_MULTICAST:
         return start_transfer(model, lane, step);
+    case HC_MULTICAST:
+        return start_multicast(model, lane, step);
     case HC_COPY:
         return copy(model, lane, step);
     case HC_OPERAND:

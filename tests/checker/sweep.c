@@ -80,6 +80,9 @@ void sweep_once(struct sweep *sweep, const struct checker_world *world, int root
         call.machine.reproducible = checker_draw(state, 3) == 0;
         call.machine.has_network =
             world->hierarchies[0]->nodes > 1 || sweep->algorithm || checker_draw(state, 2);
+        call.machine.multicast = sweep->algorithm || checker_draw(state, 8) == 0
+                                     ? HC_MULTICAST_PREFERRED
+                                     : HC_NO_MULTICAST;
         draw_sizes(&call, state);
         call.seed = *state;
         struct checker_result result = checker_run(&call);

@@ -176,6 +176,20 @@ static void multicast_subsets(struct net_rank *self)
             net_finish(self, messages[i]);
 }
 
+/* More tags than the transport keeps state for, and then the first ones again. */
+static void multicast_many_tags(struct net_rank *self)
+{
+    for (int i = 0; i < 100; i++) {
+        int tag = INT32_MAX - i % 90;
+        if (self->rank < 2)
+            net_finish(self, broadcast(self, everyone, 2, 0, tag, 8, (uint64_t)i));
+        if (i == 80) {
+            usleep(200000); /* they fall idle */
+            net_meet(self);
+        }
+    }
+}
+
 /* Its bytes differ from job to job, so that another job's would be noticed. */
 static void multicast_stream(struct net_rank *self)
 {
@@ -231,6 +245,7 @@ static const struct {
     {"wrong_size", wrong_size, PLUGIN},
     {"multicast_sizes", multicast_sizes, MULTICAST},
     {"multicast_subsets", multicast_subsets, MULTICAST},
+    {"multicast_many_tags", multicast_many_tags, MULTICAST},
     {"multicast_stream", multicast_stream, MULTICAST},
     {"multicast_backlog_is_bounded", multicast_backlog_is_bounded, MULTICAST},
     {"vanish", vanish, ASKED},

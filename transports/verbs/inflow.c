@@ -104,6 +104,14 @@ static void take_piece(struct hc_verbs *verbs, struct hc_peer *peer, struct hc_i
     state->held |= hc_piece_bit(piece->sequence);
 }
 
+static void destroy_flow(struct hc_inflow *flow)
+{
+    LIST_REMOVE(flow, link);
+    hc_writer_withdraw(&flow->writer);
+    drop_all(flow);
+    free(flow);
+}
+
 static void open_flow(struct hc_verbs *verbs, struct hc_peer *peer, const struct hc_record *record)
 {
     struct hc_inflow *flow = find_or_add(verbs, peer, record->tag);
@@ -130,6 +138,11 @@ void hc_inflow_record(struct hc_verbs *verbs, struct hc_peer *peer, const struct
         take_piece(verbs, peer, flow, record);
         return;
     }
+    if (record->kind == HC_CLOSE) {
+        if (TAILQ_EMPTY(&flow->receives))
+            destroy_flow(flow);
+        return;
+    }
     flow->probed = record->sequence;
     if (hc_precedes(flow->state.known, flow->probed))
         flow->state.known = flow->probed;
@@ -154,9 +167,6 @@ void hc_inflows_destroy(struct hc_peer *peer)
 {
     for (struct hc_inflow *flow = LIST_FIRST(&peer->inflows), *next; flow; flow = next) {
         next = LIST_NEXT(flow, link);
-        hc_writer_withdraw(&flow->writer);
-        drop_all(flow);
-        free(flow);
+        destroy_flow(flow);
     }
-    LIST_INIT(&peer->inflows);
 }

@@ -8,6 +8,7 @@
  *                                                   <-  STATE (at a gap, and each quarter window)
  *     PROBE  tag, id, sequence = pieces sent        ->  after a pause: the last may have been lost
  *     PIECE  again, to one that lacks it            ->
+ *     CLOSE  tag, id                                ->  once it has long been idle
  *
  * Only => can lose anything; the rest goes through the rings. The sender keeps a piece until every
  * receiver has consumed it, and stops when it keeps a window of them. Sequence numbers wrap. */
@@ -37,7 +38,7 @@ struct hc_multicast {
     uint32_t group_qp;
     int on_port; /* how many lower ranks use my port */
     bool attached, proven;
-    LIST_HEAD(, hc_outflow) outflows; /* the newest first */
+    LIST_HEAD(, hc_outflow) outflows; /* the last used first */
     LIST_HEAD(, hc_outflow) busy;
 };
 

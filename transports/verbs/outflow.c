@@ -8,6 +8,8 @@
 /* The pause before a probe. A probe costs a message per receiver, so it must be rare. */
 enum { BLOCKED_MICROSECONDS = 1000, IDLE_MICROSECONDS = 10000 };
 
+enum { IDLE_FLOWS = 64 }; /* that stay open */
+
 struct member {
     struct hc_writer writer;
     struct hc_outflow *flow;
@@ -23,7 +25,7 @@ struct hc_outflow {
     struct hc_outflow *successor; /* for this tag, with other ranks */
     struct hc_transfers sends;
     uint32_t tag, id;
-    bool busy, open;
+    bool busy, open, closing;
     hiercoll_status failure;
     uint32_t oldest, next, probed;
     int64_t last_sent;
@@ -31,7 +33,8 @@ struct hc_outflow {
         struct hc_record *piece;
         int wanted_by;
     } window[HC_WINDOW];
-    int unready, count;
+    int count;
+    int unready; /* members that have not answered the OPEN, or not been sent the CLOSE */
     struct member members[];
 };
 
@@ -41,9 +44,14 @@ static void write_to_member(struct hc_verbs *verbs, struct hc_writer *writer,
                             struct hc_record *record)
 {
     struct member *member = (struct member *)writer;
-    const struct hc_outflow *flow = member->flow;
+    struct hc_outflow *flow = member->flow;
     *record = (struct hc_record){
         .kind = HC_PROBE, .tag = flow->tag, .id = flow->id, .sequence = flow->probed};
+    if (flow->closing) {
+        record->kind = HC_CLOSE;
+        flow->unready--;
+        return;
+    }
     if (!member->invited) {
         member->invited = true;
         record->kind = HC_OPEN;
@@ -80,8 +88,8 @@ void hc_outflow_state(struct hc_verbs *verbs, const struct hc_record *record)
     struct hc_outflow *flow = LIST_FIRST(&verbs->multicast->busy);
     while (flow && flow->id != record->id)
         flow = LIST_NEXT(flow, busy_link);
-    if (!flow || state.member >= (uint32_t)flow->count || hc_precedes(flow->next, state.known) ||
-        hc_precedes(state.known, state.consumed))
+    if (!flow || flow->closing || state.member >= (uint32_t)flow->count ||
+        hc_precedes(flow->next, state.known) || hc_precedes(state.known, state.consumed))
         return;
     struct member *member = &flow->members[state.member];
     flow->unready -= !member->ready;
@@ -109,9 +117,11 @@ static void set_busy(struct hc_verbs *verbs, struct hc_outflow *flow, bool busy)
     flow->busy = busy;
 }
 
-static void open_flow(struct hc_verbs *verbs, struct hc_outflow *flow)
+/* Sends OPEN, or CLOSE. */
+static void announce(struct hc_verbs *verbs, struct hc_outflow *flow)
 {
     flow->open = true;
+    flow->unready = flow->count;
     set_busy(verbs, flow, true);
     for (int i = 0; i < flow->count; i++)
         hc_writer_queue(verbs, flow->members[i].peer, &flow->members[i].writer);
@@ -192,8 +202,9 @@ static void advance(struct hc_verbs *verbs, struct hc_outflow *flow, int64_t now
     if (!drained && flow->failure == HIERCOLL_OK) {
         if (now >= verbs->next_tick)
             probe_if_stalled(verbs, flow, now);
-    } else if (flow->successor) {
-        open_flow(verbs, flow->successor);
+    } else if (flow->successor || flow->closing) {
+        if (flow->successor)
+            announce(verbs, flow->successor);
         destroy_flow(verbs, flow);
     } else {
         set_busy(verbs, flow, false);
@@ -226,7 +237,7 @@ static bool reaches(const struct hc_outflow *flow, const int *ranks, int count, 
         if (ranks[i] != me &&
             (member == flow->count || flow->members[member++].peer->rank != ranks[i]))
             return false;
-    return member == flow->count && flow->failure == HIERCOLL_OK;
+    return member == flow->count && flow->failure == HIERCOLL_OK && !flow->closing;
 }
 
 static struct hc_outflow *create_flow(struct hc_verbs *verbs, const int *ranks, int count, int tag)
@@ -243,9 +254,20 @@ static struct hc_outflow *create_flow(struct hc_verbs *verbs, const int *ranks, 
         if (ranks[i] != verbs->setup->rank)
             flow->members[flow->count++] = (struct member){
                 .writer.write = write_to_member, .flow = flow, .peer = &verbs->peers[ranks[i]]};
-    flow->unready = flow->count;
     LIST_INSERT_HEAD(&verbs->multicast->outflows, flow, link);
     return flow;
+}
+
+static void close_idle_flows(struct hc_verbs *verbs)
+{
+    int idle = 0;
+    for (struct hc_outflow *flow = LIST_FIRST(&verbs->multicast->outflows); flow;
+         flow = LIST_NEXT(flow, link)) {
+        if (flow->open && !flow->busy && ++idle > IDLE_FLOWS) {
+            flow->closing = true;
+            announce(verbs, flow);
+        }
+    }
 }
 
 static struct hc_outflow *flow_for(struct hc_verbs *verbs, const int *ranks, int count, int tag)
@@ -255,13 +277,17 @@ static struct hc_outflow *flow_for(struct hc_verbs *verbs, const int *ranks, int
         last = LIST_NEXT(last, link);
     if (last && last->open)
         set_busy(verbs, last, true);
-    if (last && reaches(last, ranks, count, verbs->setup->rank))
+    if (last && reaches(last, ranks, count, verbs->setup->rank)) {
+        LIST_REMOVE(last, link);
+        LIST_INSERT_HEAD(&verbs->multicast->outflows, last, link);
         return last;
+    }
+    close_idle_flows(verbs);
     struct hc_outflow *flow = create_flow(verbs, ranks, count, tag);
     if (last)
         last->successor = flow;
     else if (flow)
-        open_flow(verbs, flow);
+        announce(verbs, flow);
     return flow;
 }
 

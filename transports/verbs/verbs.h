@@ -37,6 +37,7 @@ enum hc_record_kind {
     HC_PIECE,
     HC_PROBE,
     HC_STATE,
+    HC_CLOSE,
 };
 
 /* The front of everything that is sent. */
