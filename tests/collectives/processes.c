@@ -2,6 +2,7 @@
  * environment, so HIERCOLL_SHM=0 HIERCOLL_NET=ucx puts every byte on that transport. */
 #include "tests/collectives/api_backend.h"
 #include "tests/collectives/suite.h"
+#include "tests/transports/devices.h"
 
 static unsigned flags_for(const struct options *options)
 {
@@ -19,6 +20,7 @@ int main(int argc, char **argv)
     struct options options = options_parse(argc, argv);
     hiercoll_launch_options launch = {.struct_size = sizeof launch,
                                       .local_ranks = options.ranks ? options.ranks : 4,
-                                      .flags = flags_for(&options)};
+                                      .flags = flags_for(&options),
+                                      .before_runtime = test_use_device};
     return hiercoll_launch(&launch, run_rank, &options);
 }

@@ -2,9 +2,10 @@
  *
  *     contract [CASE...]        with no CASE, all that suit the transport but `vanish`
  *
- * With HC_TEST_DEVICES=N, rank r uses the RDMA device rxe(r mod N). Between cases no rank calls its
- * transport, so each case also shows that a complete transfer needs no further call. */
+ * Between cases no rank calls its transport, so each case also shows that a complete transfer needs
+ * no further call. */
 #include "tests/support/random.h"
+#include "tests/transports/devices.h"
 #include "tests/transports/harness.h"
 
 #include <stdio.h>
@@ -282,10 +283,7 @@ static void run_cases(struct net_rank *self)
 
 static void pick_device(struct net_rank *self)
 {
-    const char *devices = getenv("HC_TEST_DEVICES");
-    if (devices)
-        (void)snprintf(self->settings.verbs_device, sizeof self->settings.verbs_device, "rxe%ld",
-                       self->rank % strtol(devices, NULL, 10));
+    test_device_of(self->rank, self->settings.verbs_device, sizeof self->settings.verbs_device);
 }
 
 int main(int count, char **arguments)

@@ -61,8 +61,7 @@ static void *run_rank(void *argument)
     test_watch(HANG_SECONDS);
     if (hc_settings_load(&self->settings, job->settings, message, sizeof message) != HIERCOLL_OK)
         test_fail("%s", message);
-    if (!job->no_host)
-        self->host = fabric_host(self->world->fabric, self->rank);
+    self->host = fabric_host(self->world->fabric, self->rank);
     self->setup = (struct hc_net_setup){.rank = self->rank,
                                         .size = self->size,
                                         .settings = &self->settings,

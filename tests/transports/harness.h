@@ -20,7 +20,7 @@ struct net_rank {
 struct net_job {
     int ranks;
     const char *const *settings;
-    bool no_host, one_node;
+    bool one_node;
     void (*adjust)(struct net_rank *self); /* optional, before opening */
     void (*body)(struct net_rank *self);
     void *user;

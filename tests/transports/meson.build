@@ -7,3 +7,50 @@ net_harness_dep = declare_dependency(
   dependencies: [test_support_dep, hiercoll_internal_dep],
 )
 contract = executable('contract', 'contract.c', dependencies: net_harness_dep)
+test('transport-host', contract, env: ['HIERCOLL_NET=host'], suite: 'unit', timeout: 60)
+
+net_job = executable('job', 'job.c', dependencies: [test_watch_dep, hiercoll_dep])
+built_plugins = []
+foreach _, plugin : net_plugins
+  built_plugins += plugin
+endforeach
+
+if 'ucx' in net_plugins
+  over_tcp = ['HIERCOLL_UCX_TLS=tcp', 'HIERCOLL_UCX_NET_DEVICES=lo']
+  foreach name, row : {
+    'ucx': [contract, [], 'unit'],
+    'ucx-vanish': [contract, ['vanish'], 'unit'],
+    'choice': [executable('choice', 'choice.c', dependencies: net_harness_dep), [], 'unit'],
+    'ucx-killed': [find_program('killed-rank'), [net_job], 'tools'],
+  }
+    test(
+      'transport-' + name,
+      row[0],
+      args: row[1],
+      env: over_tcp + 'HIERCOLL_NET=ucx',
+      depends: built_plugins,
+      suite: row[2],
+      is_parallel: false,
+      timeout: 60,
+    )
+  endforeach
+endif
+
+if built_plugins.length() == 2
+  rdma_checks = []
+  rdma_programs = [contract]
+  if get_option('b_sanitize') != 'none' or 'ompi4' not in mpi_suites
+    rdma_checks = ['contract']
+  else
+    rdma_programs += [net_job, collectives_processes, mpi_suites['ompi4'], hiercoll_run] + adapter_targets
+  endif
+  test(
+    'rdma',
+    find_program('rdma'),
+    args: [meson.project_build_root()] + rdma_checks,
+    depends: built_plugins + rdma_programs,
+    suite: 'rdma',
+    is_parallel: false,
+    timeout: 600,
+  )
+endif
