@@ -16,13 +16,21 @@ static struct hc_text after(struct hc_text text, size_t length)
     return (struct hc_text){text.start + length, text.length - length};
 }
 
+/* The no-break space comes with text that was copied from a web page. */
+static bool is_space(const char *start, size_t length)
+{
+    return length == 1 ? is_one_of(*start, " \t\r\n\f\v") : memcmp(start, "\xc2\xa0", 2) == 0;
+}
+
 struct hc_text hc_text_trim(struct hc_text text)
 {
-    static const char spaces[] = " \t\r\n\f\v";
-    while (text.length > 0 && is_one_of(text.start[0], spaces))
-        text = after(text, 1);
-    while (text.length > 0 && is_one_of(text.start[text.length - 1], spaces))
-        text.length--;
+    for (size_t length = 1; length <= 2 && length <= text.length;) {
+        bool leads = is_space(text.start, length);
+        bool trails = !leads && is_space(text.start + text.length - length, length);
+        if (leads || trails)
+            text = (struct hc_text){text.start + (leads ? length : 0), text.length - length};
+        length = leads || trails ? 1 : length + 1;
+    }
     return text;
 }
 

@@ -73,6 +73,7 @@ static void values_mean_what_they_say(void **state)
         {"NET= UCX", "ucx"},
         {"SEGMENT=64k", "64KiB"},
         {"SEGMENT=64 KiB", "64KiB"},
+        {"SEGMENT= \xc2\xa0 64\xc2\xa0k\xc2\xa0 ", "64KiB"},
         {"SEGMENT=64KB", "64KiB"},
         {"SEGMENT=1.5M", "1536KiB"},
         {"SEGMENT=010", "10"},

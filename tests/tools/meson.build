@@ -23,6 +23,7 @@ test(
     hiercoll_archive,
     hiercoll_bench,
     hiercoll_info,
+    hiercoll_run,
     hiercoll_tune['hiercoll-tune'],
   ],
   suite: 'tools',
