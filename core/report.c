@@ -110,8 +110,6 @@ static void add(_Atomic uint64_t *counter, uint64_t amount)
 static struct tally *count(struct hc_report *report, int list, const char *name, const char *detail,
                            bool taken)
 {
-    name = name ? name : "unknown";
-    detail = detail ? detail : "unknown";
     struct tally *tally = find(&report->lists[list], name, detail, taken);
     if (!tally)
         tally = add_tally(report, &report->lists[list], name, detail, taken);
@@ -144,7 +142,7 @@ void hc_report_refused(struct hc_report *report, hiercoll_collective collective,
 
 void hc_report_declined(struct hc_report *report, const char *name, const char *reason)
 {
-    (void)count(report, HOST_LIST, name, reason, false);
+    (void)count(report, HOST_LIST, name ? name : "unknown", reason ? reason : "unknown", false);
 }
 
 /* A later value replaces an earlier one, since a JSON object holds a key once. */

@@ -22,8 +22,8 @@ static void assert_rules(const double ring[5], const char *expected)
     static tune_cell cells[5];
     for (size_t i = 0; i < 5; i++)
         cells[i] = (tune_cell){HIERCOLL_ALLREDUCE,
-                               (size_t)8 << 2 * i,
-                               {{"tree", 1, 1}, {"ring", 1, ring[i]}},
+                               .bytes = (size_t)8 << 2 * i,
+                               .candidates = {{"tree", 1, 1}, {"ring", 1, ring[i]}},
                                .count = 2,
                                .winner = ring[i] > 0 && ring[i] < 0.9 ? "ring" : NULL,
                                .ratio = ring[i]};

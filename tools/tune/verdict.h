@@ -15,10 +15,10 @@ typedef struct tune_candidate {
 /* One collective at one size. */
 typedef struct tune_cell {
     hiercoll_collective collective;
+    bool settled; /* otherwise time ran out */
     size_t bytes;
     tune_candidate candidates[TUNE_MOST_CANDIDATES]; /* the default comes first */
     size_t count;
-    bool settled;       /* otherwise time or memory ran out */
     const char *winner; /* NULL if the default stands */
     double ratio;       /* of the winner's time to the default's */
 } tune_cell;
