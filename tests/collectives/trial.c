@@ -141,7 +141,9 @@ static hiercoll_buffer buffer_of(const struct trial *trial, struct side *side, e
         buffer.type = NULL;
         buffer.types = side->types;
     }
-    if (spec->ignored == NULLS && is_empty(side) && !trial->in_place)
+    /* Open MPI refuses a reduction whose buffers are equal, even if both are null. */
+    bool may_be_null = !trial->in_place && !(trial->info->reduces && side == &trial->send);
+    if (spec->ignored == NULLS && is_empty(side) && may_be_null)
         buffer.data = NULL;
     return buffer;
 }

@@ -71,6 +71,7 @@ struct arguments {
 struct request {
     MPI_Request handle;
     unsigned spelling;
+    bool persistent;
     struct arguments send, receive;
 };
 
@@ -196,9 +197,9 @@ struct request *call_make(struct group *group, const hiercoll_call *call, enum m
                  (spelling % 4 == 1 || needs_large_counts(&call->send, group->size) ||
                   needs_large_counts(&call->receive, group->size));
     struct request *request = test_allocate(1, sizeof *request);
-    *request =
-        (struct request){MPI_REQUEST_NULL, spelling / 4, convert(&call->send, group->size, large),
-                         convert(&call->receive, group->size, large)};
+    *request = (struct request){MPI_REQUEST_NULL, spelling / 4, mode == PERSISTENT,
+                                convert(&call->send, group->size, large),
+                                convert(&call->receive, group->size, large)};
     REQUIRE(dispatch(call, mode, large, comm_of(group), request) == MPI_SUCCESS);
     if (mode != BLOCKING)
         return request;
@@ -219,6 +220,8 @@ bool request_test(struct request *request)
     int done = 0, index;
     MPI_Status status;
     unsigned form = request->spelling % 5;
+    if (form == 1 && request->persistent) /* MPICH's Testall fails on those that it runs itself */
+        form = 0;
     if (form == 0)
         MPI_Test(&request->handle, &done, MPI_STATUS_IGNORE);
     else if (form == 1)
