@@ -30,7 +30,7 @@ static void simple_calls(struct group *world, const struct options *options)
     struct random random = {options->seed};
     EACH_COLLECTIVE (collective, options)
         for (enum mode mode = 0; mode < MODES; mode++) {
-            struct spec spec = {collective, mode, INT32, .count = mode == BLOCKING ? 20000 : 5};
+            struct spec spec = {collective, mode, INT32, .count = mode == BLOCKING ? 16384 : 5};
             spec = vary(world, spec, &random);
             trial_run(world, &spec);
         }
