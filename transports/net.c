@@ -111,7 +111,7 @@ static hiercoll_status try_candidate(const struct hc_net_setup *setup, int choic
         return status;
     if (condition == FOR_MULTICAST)
         return keep_if(setup, !outcome->no_multicast[0], outcome->no_multicast, outcome);
-    return keep_if(setup, outcome->rdma, "UCX drives no RDMA device", outcome);
+    return keep_if(setup, outcome->rdma, outcome->text, outcome);
 }
 
 static hiercoll_status open_best(const struct hc_net_setup *setup, const char *no_rdma,
@@ -123,7 +123,8 @@ static hiercoll_status open_best(const struct hc_net_setup *setup, const char *n
     } candidates[] = {{HC_NET_VERBS, FOR_MULTICAST},
                       {HC_NET_UCX, FOR_RDMA},
                       {HC_NET_HOST, ALWAYS},
-                      {HC_NET_UCX, ALWAYS}};
+                      {HC_NET_UCX, ALWAYS},
+{HC_NET_VERBS, FOR_RDMA}};
     char reasons[HC_NET_HOST + 1][HC_NET_TEXT] = {0};
     hiercoll_status status = HIERCOLL_NOT_SUPPORTED;
     for (size_t i = wants_multicast(setup->settings) ? 0 : 1;
@@ -134,7 +135,8 @@ static hiercoll_status open_best(const struct hc_net_setup *setup, const char *n
     }
     for (int choice = HC_NET_UCX; choice <= HC_NET_HOST; choice++)
         note(setup, transports[choice].passed_over, reasons[choice]);
-    hc_net_because(outcome->no_multicast, "%s", reasons[HC_NET_VERBS]);
+    if (reasons[HC_NET_VERBS][0])
+        hc_net_because(outcome->no_multicast, "%s", reasons[HC_NET_VERBS]);
     if (status == HIERCOLL_NOT_SUPPORTED && setup->rank == 0)
         hc_log("no transport joins the nodes. host: %s. ucx: %s", reasons[HC_NET_HOST],
                reasons[HC_NET_UCX]);

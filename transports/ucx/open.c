@@ -1,23 +1,27 @@
 #include "core/settings.h"
 #include "transports/ucx/ucx.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+
+enum { LEAST_MEMLOCK = 512 << 20, REACH_MICROSECONDS = 20000000 };
 
 static bool succeeded(ucs_status_t status, const char *call, char why[HC_NET_TEXT])
 {
     return status == UCS_OK || hc_net_because(why, "%s: %s", call, ucs_status_string(status));
 }
 
-static bool create_context(const struct hc_settings *settings, int ranks, ucp_context_h *context,
-                           char why[HC_NET_TEXT])
+/* `transports`, if given, replaces UCX's own choice. */
+static bool start_ucp(const char *transports, int ranks, ucp_context_h *context, char why[HC_NET_TEXT])
 {
     ucp_config_t *config;
     if (!succeeded(ucp_config_read("HIERCOLL", NULL, &config), "ucp_config_read", why))
         return false;
-    if (!settings->shm && !getenv("UCX_TLS") && !getenv("HIERCOLL_UCX_TLS"))
-        ucp_config_modify(config, "TLS", "^sm");
+    if (transports)
+        ucp_config_modify(config, "TLS", transports);
     ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES |
                                          UCP_PARAM_FIELD_TAG_SENDER_MASK |
                                          UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
@@ -47,21 +51,43 @@ static bool describe(ucp_context_h context, char text[HC_NET_TEXT])
     const char *found = NULL;
     for (size_t i = 0; info && !found && i < sizeof rdma_transports / sizeof *rdma_transports; i++)
         found = strstr(info, rdma_transports[i]);
-    const char *resource = found ? found : " no RDMA device";
-    hc_net_because(text, "UCX %s,%.*s", ucp_get_version_string(), (int)strcspn(resource, "\n"),
+    const char *resource = found ? found : " on no RDMA device";
+    hc_net_because(text, "UCX %s%.*s", ucp_get_version_string(), (int)strcspn(resource, "\n"),
                    resource);
     free(info);
     return found != NULL;
 }
 
+/* UCX registers memory as it goes, and once that fails it retries for ever. So under a low memlock
+ * limit it must keep off RDMA devices. The outcome gets the description, or the reason. */
+static bool create_context(const struct hc_settings *settings, int ranks, ucp_context_h *context,
+                           struct hc_net_outcome *outcome)
+{
+    bool chosen = getenv("UCX_TLS") || getenv("HIERCOLL_UCX_TLS");
+    if (!start_ucp(chosen || settings->shm ? NULL : "^sm", ranks, context, outcome->text))
+        return false;
+    outcome->rdma = describe(*context, outcome->text);
+    struct rlimit limit;
+    if (!outcome->rdma || getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur >= LEAST_MEMLOCK)
+        return true;
+    ucp_cleanup(*context);
+    *context = NULL;
+    outcome->rdma = false;
+    bool started = !chosen && start_ucp(settings->shm ? "^ib" : "^ib,sm", ranks, context, outcome->text);
+    hc_net_because(outcome->text, "the memlock limit (ulimit -l) is %zu KiB, and UCX needs %d KiB to use RDMA",
+                   (size_t)limit.rlim_cur >> 10, LEAST_MEMLOCK >> 10);
+    return started;
+}
+
 static bool ucx_probe(const struct hc_settings *settings, char text[HC_NET_TEXT])
 {
     ucp_context_h context = NULL;
-    if (!create_context(settings, 1, &context, text))
-        return false;
-    describe(context, text);
-    ucp_cleanup(context);
-    return true;
+    struct hc_net_outcome outcome;
+    bool usable = create_context(settings, 1, &context, &outcome);
+    if (usable)
+        ucp_cleanup(context);
+    hc_net_because(text, "%s", outcome.text);
+    return usable;
 }
 
 static bool create_worker(struct hc_ucx *ucx, char why[HC_NET_TEXT])
@@ -127,18 +153,18 @@ void hc_ucx_close(struct hc_net *net, bool orderly)
     destroy(ucx);
 }
 
-static struct hc_ucx *create(const struct hc_net_setup *setup, char why[HC_NET_TEXT])
+static struct hc_ucx *create(const struct hc_net_setup *setup, struct hc_net_outcome *outcome)
 {
     struct hc_ucx *ucx = malloc(sizeof *ucx);
     struct hc_ucx_peer *peers = calloc((size_t)setup->size, sizeof *peers);
     if (!ucx || !peers) {
         free(ucx);
         free(peers);
-        hc_net_because(why, "out of memory");
+        hc_net_because(outcome->text, "out of memory");
         return NULL;
     }
     *ucx = (struct hc_ucx){.net = hc_ucx_methods, .setup = setup, .peers = peers, .lost = -1};
-    if (create_context(setup->settings, setup->size, &ucx->context, why) && create_worker(ucx, why))
+    if (create_context(setup->settings, setup->size, &ucx->context, outcome) && create_worker(ucx, outcome->text))
         return ucx;
     destroy(ucx);
     return NULL;
@@ -161,16 +187,39 @@ static hiercoll_status share_addresses(const struct hc_net_setup *setup, struct 
     return status;
 }
 
-/* Endpoints are made on first need, when it is too late to step down. One to the next rank shows
- * whether these ranks have a way to each other at all. */
-static hiercoll_status check_reach(struct hc_ucx *ucx, char why[HC_NET_TEXT])
+/* Passes an empty message to the next rank. What it leaves pending is cancelled with the rest. */
+static bool pass_message(struct hc_net *net, int previous, int next)
 {
-    int next = (ucx->setup->rank + 1) % ucx->setup->size;
+    void *pending[2];
+    if (net->receive(net, previous, INT32_MAX, NULL, 0, &pending[0]) != HIERCOLL_OK ||
+        net->send(net, next, INT32_MAX, NULL, 0, &pending[1]) != HIERCOLL_OK)
+        return false;
+    int64_t deadline = hc_net_microseconds() + REACH_MICROSECONDS;
+    for (int i = 1; i >= 0; i--) {
+        for (bool done = !pending[i]; !done; sched_yield()) {
+            bool late = hc_net_microseconds() > deadline;
+            net->progress(net);
+            if (net->test(net, pending[i], &done) != HIERCOLL_OK || (late && !done))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Endpoints are made on first need, when it is too late to step down. A ring of them shows whether
+ * these ranks have a way to each other at all. */
+static hiercoll_status check_reach(struct hc_ucx *ucx, char text[HC_NET_TEXT])
+{
+    int rank = ucx->setup->rank, size = ucx->setup->size;
+    int previous = (rank + size - 1) % size, next = (rank + 1) % size;
+    char why[HC_NET_TEXT];
+    hc_net_because(why, "UCX can't pass a message from rank %d or to rank %d", previous, next);
     ucx->closing = true; /* for silence */
-    bool able = hc_ucx_endpoint(ucx, next) ||
-                hc_net_because(why, "UCX has no transport that reaches rank %d", next);
-    hiercoll_status status = hc_net_agree(ucx->setup, able, why, &ucx->net);
+    hiercoll_status status =
+        hc_net_agree(ucx->setup, pass_message(&ucx->net, previous, next), why, &ucx->net);
     ucx->closing = false;
+    if (status != HIERCOLL_OK)
+        hc_net_because(text, "%s", why);
     return status;
 }
 
@@ -178,7 +227,7 @@ static hiercoll_status ucx_open(const struct hc_net_setup *setup, bool multicast
                                 struct hc_net_outcome *outcome)
 {
     (void)multicast;
-    struct hc_ucx *ucx = create(setup, outcome->text);
+    struct hc_ucx *ucx = create(setup, outcome);
     hiercoll_status status = share_addresses(setup, ucx, outcome->text);
     if (!ucx)
         return status;
@@ -188,7 +237,6 @@ static hiercoll_status ucx_open(const struct hc_net_setup *setup, bool multicast
         destroy(ucx);
         return status;
     }
-    outcome->rdma = describe(ucx->context, outcome->text);
     outcome->net = &ucx->net;
     return HIERCOLL_OK;
 }
