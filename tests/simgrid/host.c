@@ -39,9 +39,6 @@ static int test(void *self, void *pending, bool *done)
 static void idle(void *self)
 {
     struct simulated_host *host = self;
-    for (int slot = 0; slot < host->used; slot++)
-        if (host->taken[slot] && host->requests[slot] == MPI_REQUEST_NULL)
-            return;
     int which;
     MPI_Waitany(host->used, host->requests, &which, MPI_STATUS_IGNORE);
 }

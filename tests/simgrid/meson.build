@@ -17,7 +17,7 @@ simulate = shared_module(
 test(
   'simgrid',
   find_program('../../scripts/simulate'),
-  args: ['table', '13', '8', '40000', '1048576'],
+  args: ['table', '13', '8', '40000', '3000000'],
   env: {'BUILD': meson.project_build_root()},
   depends: simulate,
   suite: 'mpi',
