@@ -30,8 +30,8 @@ script=(env PEERS_DIR="$work/peers" "$scripts/compare" --build "$build" --result
     --collectives bcast --sizes 8 --ranks 1)
 expect 0 '^mpich4( +[0-9.]+ \(1\)){4}$' "${script[@]}" --rounds 1 --contenders mpich4,hiercoll,impi -- -i 50
 also 'impi is skipped'
-expect 0 'mpich5 on 1 ranks printed nothing for 1 s' "${script[@]}" --stall 1 --contenders mpich5,mvapich,hiercoll-api -- -i 50
-also 'mvapich on 1 ranks failed'
+expect 0 'mpich5 on 1 ranks printed nothing for 1 s' "${script[@]}" --stall 1 --contenders mpich5
+expect 0 'mvapich on 1 ranks failed' "${script[@]}" --contenders mvapich,hiercoll-api -- -i 50
 same "$(wc -l <"$work/results.csv")" $((1 + 5 + 3))
 expect 2 "unknown contender 'lam'" "${script[@]}" --contenders lam
 expect 2 "'bcst' is not one of" "${script[@]}" --collectives bcst
