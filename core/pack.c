@@ -162,10 +162,16 @@ static inline hiercoll_status move(const struct hiercoll_type *type, const void 
     struct cursor cursor = {.packed = (uintptr_t)packed, .unpacking = unpacking};
     if (!bytes)
         return HIERCOLL_OK;
-    if (type->dense)
-        move_run(&cursor, (uintptr_t)elements + type->piece.offset + offset, bytes);
+    const struct hc_piece *piece = &type->piece;
+    uintptr_t origin = (uintptr_t)elements;
+    /* A short range mostly lies in the first copy of a loop, or even in one run. */
+    for (; offset + bytes <= piece->bytes && piece->body && piece->body->count == 1;
+         piece = piece->body->pieces)
+        origin += piece->offset;
+    if (type->dense || (!piece->body && offset + bytes <= piece->bytes))
+        move_run(&cursor, origin + piece->offset + offset, bytes);
     else
-        move_range(&cursor, &type->piece, (uintptr_t)elements, offset, bytes);
+        move_range(&cursor, piece, origin, offset, bytes);
     return cursor.status;
 }
 

@@ -21,7 +21,11 @@
 #endif
 
 #define HC_VECTOR __attribute__((vector_size(HC_VECTOR_BYTES)))
+#ifdef HC_SHARED_LOOPS /* instrumenting a copy of the loops for each kernel takes minutes */
+#define HC_INLINE __attribute__((noinline, unused)) static
+#else
 #define HC_INLINE __attribute__((always_inline)) static inline
+#endif
 
 typedef uint64_t hc_lanes HC_VECTOR; /* any vector, as bits */
 

@@ -1,4 +1,5 @@
-/* The kernels for wide floats and for pairs. They follow the same rules as those in vector.c. */
+/* The kernels for wide floats and for uneven pairs. They follow the same rules as those in
+ * vector.c. */
 #include "core/ops.h"
 
 #include <float.h>
@@ -17,9 +18,12 @@ __extension__ typedef __float128 quad;
 /* x87 uses 10 bytes of a long double. The rest are stored as zeros, so that results are equal. */
 #define USED_BYTES(value)                                                                          \
     _Generic((value), extended : LDBL_MANT_DIG == 64 ? 10 : sizeof(value), default : sizeof(value))
-#define STORE(to, value)                                                                           \
-    (memcpy(to, &(value), USED_BYTES(value)),                                                      \
-     memset((to) + USED_BYTES(value), 0, sizeof(value) - USED_BYTES(value)))
+
+INLINE void store_padded(char *to, const void *value, size_t used, size_t bytes)
+{
+    memcpy(to, value, used);
+    memset(to + used, 0, bytes - used);
+}
 
 /* Defines the kernel `name` on units of `unit` bytes, with load_TYPE and store_TYPE. */
 #define KERNEL(name, type, unit, expression)                                                       \
@@ -27,10 +31,12 @@ __extension__ typedef __float128 quad;
                                 const void *const *operands, size_t count, size_t bytes)           \
     {                                                                                              \
         (void)reducer;                                                                             \
+        const char *first = operands[0], *second = operands[1];                                    \
         for (size_t at = 0; at < bytes; at += (unit)) {                                            \
-            type a = load_##type((const char *)operands[0] + at);                                  \
-            for (size_t i = 1; i < count; i++) {                                                   \
-                type b = load_##type((const char *)operands[i] + at);                              \
+            type a = load_##type(first + at), b = load_##type(second + at);                        \
+            a = (expression);                                                                      \
+            for (size_t i = 2; __builtin_expect(i < count, 0); i++) {                              \
+                b = load_##type((const char *)operands[i] + at);                                   \
                 a = (expression);                                                                  \
             }                                                                                      \
             store_##type((char *)result + at, a);                                                  \
@@ -51,7 +57,7 @@ __extension__ typedef __float128 quad;
     INLINE void store_##real(char *to, real value)                                                 \
     {                                                                                              \
         real settled = isunordered(value, value) ? (real)NAN : value;                              \
-        STORE(to, settled);                                                                        \
+        store_padded(to, &settled, USED_BYTES(settled), sizeof settled);                           \
     }                                                                                              \
     INLINE complex_##real load_complex_##real(const char *from)                                    \
     {                                                                                              \
@@ -75,62 +81,94 @@ __extension__ typedef __float128 quad;
     KERNEL(prod_complex_##real, complex_##real, 2 * sizeof(real),                                  \
            ((complex_##real){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}))
 
-/* One pair wins whole. A NaN beats any number, and equal values go to the lower index. What is
- * still tied, such as -0 and +0 at one index, goes by its bytes, so that order never matters. */
-#define PAIR_KERNELS(pair, value_type, index_type)                                                 \
-    typedef struct {                                                                               \
-        value_type value;                                                                          \
-        index_type index;                                                                          \
-        const char *bytes;                                                                         \
-    } pair; /* NOLINT(bugprone-macro-parentheses) */                                               \
-    enum { pair##_unit = sizeof(value_type) + sizeof(index_type) };                                \
-    INLINE pair load_##pair(const char *from)                                                      \
+struct comparison {
+    bool first_is_nan, second_is_nan, less, greater;
+};
+
+/* A packed value followed by an int32_t. Constant in each kernel, so that it is all inlined. */
+struct pairs {
+    struct comparison (*compare)(const char *a, const char *b);
+    size_t used, value_bytes;
+    bool least;
+};
+
+INLINE int32_t index_of(struct pairs pairs, const char *pair)
+{
+    int32_t index;
+    memcpy(&index, pair + pairs.value_bytes, sizeof index);
+    return index;
+}
+
+/* One pair wins whole. A NaN beats any number, and equal values go to the lower index. Pairs that
+ * are still tied, such as -0 and +0 at one index, are ORed, so that order never matters. */
+INLINE const char *winner(struct pairs pairs, const char *a, const char *b, char *merged)
+{
+    struct comparison values = pairs.compare(a, b);
+    if (__builtin_expect(values.less | values.greater, 1)) {
+        uintptr_t mask = -(uintptr_t)(values.less == pairs.least); /* a branch would miss often */
+        return (const char *)((uintptr_t)b ^ (((uintptr_t)a ^ (uintptr_t)b) & mask));
+    }
+    if (values.first_is_nan != values.second_is_nan)
+        return values.first_is_nan ? a : b;
+    if (index_of(pairs, a) != index_of(pairs, b))
+        return index_of(pairs, a) < index_of(pairs, b) ? a : b;
+    for (size_t i = 0; i < pairs.value_bytes + sizeof(int32_t); i++)
+        merged[i] = (char)(a[i] | b[i]);
+    return merged;
+}
+
+INLINE hiercoll_status fold_pairs(struct pairs pairs, char *result, const void *const *operands,
+                                  size_t count, size_t bytes)
+{
+    const char *first = operands[0], *second = operands[1];
+    char merged[sizeof(extended) + sizeof(int32_t)];
+    for (size_t at = 0; at < bytes; at += pairs.value_bytes + sizeof(int32_t)) {
+        const char *best = winner(pairs, first + at, second + at, merged);
+        for (size_t i = 2; __builtin_expect(i < count, 0); i++)
+            best = winner(pairs, best, (const char *)operands[i] + at, merged);
+        int32_t index = index_of(pairs, best);
+        char value[sizeof(extended)];
+        memcpy(value, best, pairs.used);
+        store_padded(result + at, value, pairs.used, pairs.value_bytes);
+        memcpy(result + at + pairs.value_bytes, &index, sizeof index);
+    }
+    return HIERCOLL_OK;
+}
+
+#define PAIR_KERNEL(name, compare, type, least)                                                    \
+    static hiercoll_status name(const struct hc_reducer *reducer, void *result,                    \
+                                const void *const *operands, size_t count, size_t bytes)           \
     {                                                                                              \
-        pair loaded = {.bytes = from};                                                             \
-        memcpy(&loaded.value, from, sizeof loaded.value);                                          \
-        memcpy(&loaded.index, from + sizeof loaded.value, sizeof loaded.index);                    \
-        return loaded;                                                                             \
-    }                                                                                              \
-    INLINE void store_##pair(char *to, pair winner)                                                \
+        (void)reducer;                                                                             \
+        struct pairs pairs = {compare, USED_BYTES((type)0), sizeof(type), least};                  \
+        return fold_pairs(pairs, result, operands, count, bytes);                                  \
+    }
+
+#define PAIR_KERNELS(pair, type)                                                                   \
+    INLINE struct comparison compare_##pair(const char *a, const char *b)                          \
     {                                                                                              \
-        STORE(to, winner.value);                                                                   \
-        memcpy(to + sizeof winner.value, &winner.index, sizeof winner.index);                      \
+        type x, y;                                                                                 \
+        memcpy(&x, a, sizeof x);                                                                   \
+        memcpy(&y, b, sizeof y);                                                                   \
+        return (struct comparison){isnan((double)x), isnan((double)y), x < y, y < x};              \
     }                                                                                              \
-    INLINE pair winner_##pair(pair a, pair b, bool a_better, bool b_better)                        \
-    {                                                                                              \
-        if (a_better || b_better)                                                                  \
-            return a_better ? a : b;                                                               \
-        if (isnan((double)a.value) != isnan((double)b.value))                                      \
-            return isnan((double)a.value) ? a : b;                                                 \
-        if (a.index < b.index || b.index < a.index)                                                \
-            return a.index < b.index ? a : b;                                                      \
-        return memcmp(a.bytes, b.bytes, pair##_unit) > 0 ? a : b;                                  \
-    }                                                                                              \
-    KERNEL(minloc_##pair, pair, pair##_unit,                                                       \
-           winner_##pair(a, b, a.value < b.value, b.value < a.value))                              \
-    KERNEL(maxloc_##pair, pair, pair##_unit,                                                       \
-           winner_##pair(a, b, b.value < a.value, a.value < b.value))
+    PAIR_KERNEL(minloc_##pair, compare_##pair, type, true)                                         \
+    PAIR_KERNEL(maxloc_##pair, compare_##pair, type, false)
 
 REAL_KERNELS(extended)
 REAL_KERNELS(quad)
-PAIR_KERNELS(int16_int32, int16_t, int32_t)
-PAIR_KERNELS(int32_int32, int32_t, int32_t)
-PAIR_KERNELS(int64_int32, int64_t, int32_t)
-PAIR_KERNELS(float_int32, float, int32_t)
-PAIR_KERNELS(double_int32, double, int32_t)
-PAIR_KERNELS(extended_int32, extended, int32_t)
-PAIR_KERNELS(float_float, float, float)
-PAIR_KERNELS(double_double, double, double)
+PAIR_KERNELS(int16_int32, int16_t)
+PAIR_KERNELS(int64_int32, int64_t)
+PAIR_KERNELS(double_int32, double)
+PAIR_KERNELS(extended_int32, extended)
 
 #define REALS(name) [HC_LEAF_LONG_DOUBLE] = name##_extended, [HC_LEAF_FLOAT128] = name##_quad
 #define COMPLEXES(name)                                                                            \
     [HC_LEAF_LONG_DOUBLE_COMPLEX] = name##_extended, [HC_LEAF_FLOAT128_COMPLEX] = name##_quad
 #define PAIRS(name)                                                                                \
-    [HC_LEAF_INT16_INT32] = name##_int16_int32, [HC_LEAF_INT32_INT32] = name##_int32_int32,        \
-    [HC_LEAF_INT64_INT32] = name##_int64_int32, [HC_LEAF_FLOAT_INT32] = name##_float_int32,        \
+    [HC_LEAF_INT16_INT32] = name##_int16_int32, [HC_LEAF_INT64_INT32] = name##_int64_int32,        \
     [HC_LEAF_DOUBLE_INT32] = name##_double_int32,                                                  \
-    [HC_LEAF_LONG_DOUBLE_INT32] = name##_extended_int32,                                           \
-    [HC_LEAF_FLOAT_FLOAT] = name##_float_float, [HC_LEAF_DOUBLE_DOUBLE] = name##_double_double
+    [HC_LEAF_LONG_DOUBLE_INT32] = name##_extended_int32
 
 const hc_kernel hc_scalar_kernels[HC_PREDEFINED_OPS][HC_PREDEFINED_TYPES] = {
     [HC_OP_SUM] = {REALS(sum), COMPLEXES(sum)},

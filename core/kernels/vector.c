@@ -7,6 +7,23 @@
 
 #include <math.h>
 
+/* x86 has `a < b ? a : b` as one instruction, but compilers don't find it in vector code. */
+#ifdef __SSE2__
+#include <immintrin.h>
+#if HC_VECTOR_BYTES == 16
+#define X86(name) _mm_##name
+#elif HC_VECTOR_BYTES == 32
+#define X86(name) _mm256_##name
+#else
+#define X86(name) _mm512_##name
+#endif
+#define LESSER(suffix, a, b) (hc_lanes) X86(min_##suffix)(a, b)
+#define GREATER(suffix, a, b) (hc_lanes) X86(max_##suffix)(a, b)
+#else
+#define LESSER(suffix, a, b) choose((hc_lanes)((a) < (b)), (hc_lanes)(a), (hc_lanes)(b))
+#define GREATER(suffix, a, b) choose((hc_lanes)((a) > (b)), (hc_lanes)(a), (hc_lanes)(b))
+#endif
+
 typedef uint8_t u8 HC_VECTOR;
 typedef uint16_t u16 HC_VECTOR;
 typedef uint32_t u32 HC_VECTOR;
@@ -38,6 +55,8 @@ typedef double f64 HC_VECTOR;
 #define SHUFFLE(bits, vector, order)                                                               \
     __builtin_shufflevector(vector, vector, EACH_PAIR_##bits(order))
 
+#define IS_NAN(vector) ((vector) != (vector)) /* NOLINT(misc-redundant-expression) */
+
 HC_INLINE hc_lanes unchanged(hc_lanes lanes) { return lanes; }
 
 HC_INLINE hc_lanes choose(hc_lanes mask, hc_lanes yes, hc_lanes no)
@@ -61,9 +80,16 @@ HC_INLINE hc_lanes choose(hc_lanes mask, hc_lanes yes, hc_lanes no)
         return HIERCOLL_OK;                                                                        \
     }
 
+/* Lane by lane, because that is the form in which compilers recognise a minimum. */
 #define ORDERED_KERNELS(type)                                                                      \
-    KERNEL(min_##type, type, 1, unchanged, choose((hc_lanes)(a < b), left, right))                 \
-    KERNEL(max_##type, type, 1, unchanged, choose((hc_lanes)(a > b), left, right))
+    HC_INLINE type extreme_##type(type a, type b, bool least)                                      \
+    {                                                                                              \
+        for (size_t i = 0; i < sizeof a / sizeof a[0]; i++)                                        \
+            a[i] = least ? (a[i] < b[i] ? a[i] : b[i]) : (a[i] > b[i] ? a[i] : b[i]);              \
+        return a;                                                                                  \
+    }                                                                                              \
+    KERNEL(min_##type, type, 1, unchanged, extreme_##type(a, b, true))                             \
+    KERNEL(max_##type, type, 1, unchanged, extreme_##type(a, b, false))
 
 /* Logical ops work on "is zero", which every instruction set can compare. */
 #define INTEGER_KERNELS(bits)                                                                      \
@@ -75,17 +101,18 @@ HC_INLINE hc_lanes choose(hc_lanes mask, hc_lanes yes, hc_lanes no)
     ORDERED_KERNELS(u##bits)                                                                       \
     ORDERED_KERNELS(i##bits)
 
-/* Where neither operand is less, `least` ORs them: that keeps a NaN a NaN, and prefers -0 to +0.
- * The greatest is the least of the negated operands, negated. */
-#define REAL_KERNELS(bits)                                                                         \
-    HC_INLINE hc_lanes settle_f##bits(hc_lanes lanes)                                              \
+/* The two orders of a comparison differ only for a NaN and for zeros. ORing them keeps a NaN a NaN
+ * and prefers -0; ANDing them prefers +0. */
+#define REAL_KERNELS(bits, suffix)                                                                 \
+    HC_INLINE hc_lanes unless_nan_f##bits(hc_lanes tested, hc_lanes result)                        \
     {                                                                                              \
-        f##bits value = (f##bits)lanes, same = value;                                              \
-        return choose((hc_lanes)(value == same), lanes, (hc_lanes)(NAN - (f##bits){0}));           \
+        return choose((hc_lanes)IS_NAN((f##bits)tested), (hc_lanes)(NAN - (f##bits){0}), result);  \
     }                                                                                              \
-    HC_INLINE f##bits least_f##bits(f##bits a, f##bits b)                                          \
+    HC_INLINE hc_lanes settle_f##bits(hc_lanes lanes) { return unless_nan_f##bits(lanes, lanes); } \
+    HC_INLINE hc_lanes greatest_f##bits(f##bits a, f##bits b)                                      \
     {                                                                                              \
-        return (f##bits)(((i##bits)a & ~(b < a)) | ((i##bits)b & ~(a < b)));                       \
+        hc_lanes one = GREATER(suffix, a, b), other = GREATER(suffix, b, a);                       \
+        return unless_nan_f##bits(one | other, one & other);                                       \
     }                                                                                              \
     HC_INLINE f##bits times_c##bits(f##bits a, f##bits b)                                          \
     {                                                                                              \
@@ -95,9 +122,23 @@ HC_INLINE hc_lanes choose(hc_lanes mask, hc_lanes yes, hc_lanes no)
     }                                                                                              \
     KERNEL(sum_f##bits, f##bits, 1, settle_f##bits, a + b)                                         \
     KERNEL(prod_f##bits, f##bits, 1, settle_f##bits, (a) * (b))                                    \
-    KERNEL(min_f##bits, f##bits, 1, settle_f##bits, least_f##bits(a, b))                           \
-    KERNEL(max_f##bits, f##bits, 1, settle_f##bits, -least_f##bits(-a, -b))                        \
+    KERNEL(min_f##bits, f##bits, 1, settle_f##bits, LESSER(suffix, a, b) | LESSER(suffix, b, a))   \
+    KERNEL(max_f##bits, f##bits, 1, unchanged, greatest_f##bits(a, b))                             \
     KERNEL(prod_c##bits, f##bits, 2, settle_f##bits, times_c##bits(a, b))
+
+/* Pairs whose halves are equally wide. scalar.c states the rules. */
+#define PAIR_KERNELS(pair, bits, value, index)                                                     \
+    HC_INLINE i##bits winner_##pair(i##bits a, i##bits b, bool least)                              \
+    {                                                                                              \
+        value x = (value)SHUFFLE(bits, a, FIRSTS), y = (value)SHUFFLE(bits, b, FIRSTS);            \
+        index i = (index)SHUFFLE(bits, a, SECONDS), j = (index)SHUFFLE(bits, b, SECONDS);          \
+        i##bits a_ahead = (least ? x < y : y < x) | (IS_NAN(x) & ~IS_NAN(y));                      \
+        i##bits b_ahead = (least ? y < x : x < y) | (IS_NAN(y) & ~IS_NAN(x));                      \
+        i##bits a_wins = a_ahead | (~b_ahead & (i < j)), b_wins = b_ahead | (~a_ahead & (j < i));  \
+        return (a & ~b_wins) | (b & ~a_wins);                                                      \
+    }                                                                                              \
+    KERNEL(minloc_##pair, i##bits, 2, unchanged, winner_##pair(a, b, true))                        \
+    KERNEL(maxloc_##pair, i##bits, 2, unchanged, winner_##pair(a, b, false))
 
 KERNEL(band, u8, 1, unchanged, (a) & (b))
 KERNEL(bor, u8, 1, unchanged, a | b)
@@ -106,8 +147,12 @@ INTEGER_KERNELS(8)
 INTEGER_KERNELS(16)
 INTEGER_KERNELS(32)
 INTEGER_KERNELS(64)
-REAL_KERNELS(32)
-REAL_KERNELS(64)
+REAL_KERNELS(32, ps)
+REAL_KERNELS(64, pd)
+PAIR_KERNELS(int32_int32, 32, i32, i32)
+PAIR_KERNELS(float_int32, 32, f32, i32)
+PAIR_KERNELS(float_float, 32, f32, f32)
+PAIR_KERNELS(double_double, 64, f64, f64)
 
 #define INTEGERS(as_signed, as_unsigned)                                                           \
     [HC_LEAF_INT8] = as_signed##8, [HC_LEAF_UINT8] = as_unsigned##8,                               \
@@ -117,6 +162,9 @@ REAL_KERNELS(64)
 #define REALS(name) [HC_LEAF_FLOAT] = name##32, [HC_LEAF_DOUBLE] = name##64
 #define COMPLEXES(name) [HC_LEAF_FLOAT_COMPLEX] = name##32, [HC_LEAF_DOUBLE_COMPLEX] = name##64
 #define LOGICALS(name) INTEGERS(name, name), [HC_LEAF_BOOL] = name##8
+#define PAIRS(name)                                                                                \
+    [HC_LEAF_INT32_INT32] = name##_int32_int32, [HC_LEAF_FLOAT_INT32] = name##_float_int32,        \
+    [HC_LEAF_FLOAT_FLOAT] = name##_float_float, [HC_LEAF_DOUBLE_DOUBLE] = name##_double_double
 /* BYTE and the eight integer types, which follow it. */
 #define BITS(name) [HC_LEAF_BYTE] = name, name, name, name, name, name, name, name, name
 
@@ -135,6 +183,8 @@ const struct hc_kernels HC_KERNELS = {
             [HC_OP_BAND] = {BITS(band)},
             [HC_OP_BOR] = {BITS(bor)},
             [HC_OP_BXOR] = {BITS(bxor)},
+            [HC_OP_MINLOC] = {PAIRS(minloc)},
+            [HC_OP_MAXLOC] = {PAIRS(maxloc)},
         },
     .widen = hc_widen,
     .narrow = hc_narrow,

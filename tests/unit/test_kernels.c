@@ -161,15 +161,11 @@ static void pair_op(enum hc_op_number op, enum hc_leaf leaf, unsigned char *left
     enum hc_leaf value = leaves[leaf].first, index = leaves[leaf].second;
     quad a = number(value, left), b = number(value, right);
     quad i = number(index, left + size_of(value)), j = number(index, right + size_of(value));
-    bool a_nan = isnan((double)a), b_nan = isnan((double)b), take;
-    if (a_nan != b_nan)
-        take = b_nan;
-    else if (islessgreater(a, b))
-        take = (b < a) == (op == HC_OP_MINLOC);
-    else
-        take = islessgreater(i, j) ? j < i : memcmp(right, left, size_of(leaf)) > 0;
-    if (take)
-        memcpy(left, right, size_of(leaf));
+    bool a_nan = isnan((double)a), b_nan = isnan((double)b),
+         tied = a_nan == b_nan && !islessgreater(a, b);
+    bool take = a_nan != b_nan ? b_nan : tied ? j < i : (b < a) == (op == HC_OP_MINLOC);
+    for (size_t k = 0; k < size_of(leaf); k++)
+        left[k] = take ? right[k] : tied && !islessgreater(i, j) ? left[k] | right[k] : left[k];
 }
 
 static void integer_op(enum hc_op_number op, enum hc_leaf leaf, unsigned char *left,
