@@ -6,6 +6,7 @@ endif
 subdir('support')
 subdir('unit')
 subdir('speed')
+subdir('fuzz')
 subdir('settings')
 subdir('checker')
 subdir('collectives')
