@@ -11,10 +11,10 @@ enum mode { BLOCKING, NONBLOCKING, PERSISTENT, MODES };
 
 struct group {
     int rank, size;
-    bool has_messages;        /* message_* can be used */
-    bool has_threads;         /* different groups can be used on different threads */
-    bool is_slow;             /* the host's own calls cost time slices, so make few */
-    bool host_runs_users_ops; /* in calls that don't block, for want of a progress hook */
+    bool has_messages;    /* message_* can be used */
+    bool has_threads;     /* different groups can be used on different threads */
+    bool is_slow;         /* the host's own calls cost time slices, so make few */
+    bool host_lacks_hook; /* so it runs the nonblocking calls that would need one */
     /* The rest is the back end's. */
 };
 

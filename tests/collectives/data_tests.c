@@ -24,12 +24,14 @@ static void run_at_every_root(struct group *group, struct spec spec, struct rand
     }
 }
 
-/* Nothing that a host is known to get wrong, so this also passes when hiercoll declines. */
+/* For jobs in which hiercoll may decline, and the host's own collectives must pass. */
 static void simple_calls(struct group *world, const struct options *options)
 {
     struct random random = {options->seed};
     EACH_COLLECTIVE (collective, options)
         for (enum mode mode = 0; mode < MODES; mode++) {
+            if (!(options->modes >> mode & 1))
+                continue;
             struct spec spec = {collective, mode, INT32, .count = mode == BLOCKING ? 16384 : 5};
             spec = vary(world, spec, &random);
             trial_run(world, &spec);

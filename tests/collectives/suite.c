@@ -225,6 +225,8 @@ void warm_up(struct group *group)
     void *data = test_allocate(1, BYTES);
     plain_bcast(group, data, BYTES, 0);
     free(data);
+    for (int i = 0; i < 4 && group->host_lacks_hook; i++)
+        trial_run(group, &(struct spec){HIERCOLL_BARRIER, .mode = NONBLOCKING});
 }
 
 struct spec vary(const struct group *group, struct spec spec, struct random *random)

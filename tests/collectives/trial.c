@@ -289,8 +289,8 @@ static void make_call(struct trial *trial)
 /* Hosts have faults of their own with unusual arguments, so what they must run is kept plain. */
 static struct spec tamed(struct spec spec, const struct group *group)
 {
-    if (group->host_runs_users_ops && collectives[spec.collective].reduces &&
-        op_is_users(spec.op) && spec.mode != BLOCKING) {
+    if (group->host_lacks_hook && collectives[spec.collective].reduces && op_is_users(spec.op) &&
+        spec.mode != BLOCKING) {
         spec.derived = spec.fenced = spec.free_early = false;
         spec.element = spec.op == MULTIPLY ? MATRIX : UINT32;
         spec.ignored = DECOYS;
@@ -328,7 +328,8 @@ void trial_start(struct trial *trial)
         request_restart(trial->request);
     else
         make_call(trial);
-    if (trial->size > 1 &&
+    /* A persistent call that was declined is reported once, however often it restarts. */
+    if (trial->size > 1 && (spec->mode != PERSISTENT || trial->run == 1) &&
         (spec->collective == HIERCOLL_BARRIER || spec_count(spec, trial->size, 0, 0) > 0))
         tally[spec->collective][spec->mode]++;
 }

@@ -26,7 +26,7 @@ static struct mpi_group describe(MPI_Comm comm)
     self.group.has_threads = level == MPI_THREAD_MULTIPLE;
 #ifndef OPEN_MPI
     self.group.is_slow = everyone > sysconf(_SC_NPROCESSORS_ONLN);
-    self.group.host_runs_users_ops = MPICH_NUMVERSION < 40300000 && !self.group.has_threads;
+    self.group.host_lacks_hook = MPICH_NUMVERSION < 40300000 && !self.group.has_threads;
 #endif
     return self;
 }

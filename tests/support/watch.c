@@ -80,6 +80,11 @@ void test_watch(unsigned seconds)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, install_handlers);
+    const char *patience = getenv("HC_TEST_PATIENCE");
+    if (patience && seconds)
+        seconds = (unsigned)strtoul(patience, NULL, 10);
+    if (!watching && !seconds)
+        return;
     if (!watching)
         watch = test_thread_timer(SIGALRM);
     watching = seconds > 0;

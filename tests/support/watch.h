@@ -16,7 +16,8 @@ _Noreturn void test_fail(const char *format, ...) __attribute__((format(printf, 
 /* What this thread is doing. It is printed if the thread fails, crashes or hangs. */
 void test_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Fails unless this thread calls again within `seconds`. 0 ends the watch. */
+/* Fails unless this thread calls again within `seconds`. 0 ends the watch. HC_TEST_PATIENCE
+ * overrides the seconds. */
 void test_watch(unsigned seconds);
 
 /* A timer that sends `signal` to the calling thread. */
