@@ -26,6 +26,7 @@ void group_free(struct group *group);
 struct backend {
     bool reduces_derived_types; /* with predefined ops */
     bool has_large_counts;
+    bool has_host; /* which runs the persistent calls that move no data */
     bool (*has_element)(enum element element);
 };
 

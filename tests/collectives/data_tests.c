@@ -33,6 +33,7 @@ static void simple_calls(struct group *world, const struct options *options)
             if (!(options->modes >> mode & 1))
                 continue;
             struct spec spec = {collective, mode, INT32, .count = mode == BLOCKING ? 16384 : 5};
+            spec.ignored = DECOYS;
             spec = vary(world, spec, &random);
             trial_run(world, &spec);
         }

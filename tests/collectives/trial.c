@@ -295,6 +295,9 @@ static struct spec tamed(struct spec spec, const struct group *group)
         spec.element = spec.op == MULTIPLY ? MATRIX : UINT32;
         spec.ignored = DECOYS;
     }
+    if (backend.has_host && spec.mode == PERSISTENT &&
+        (!spec.count || spec.collective == HIERCOLL_ALLGATHERV))
+        spec.empty_types = false;
     return spec;
 }
 

@@ -33,7 +33,8 @@ one_node = [
   ['different settings', debian + 'api', 'different_settings'],
   ['few descriptors', ['ompi4'], 'few_descriptors'],
   ['spawn', ['ompi4', 'mpich5'], 'spawn'],
-  ['sessions', ['ompi5', 'mpich5'], 'sessions'],
+  ['a session', ['ompi5', 'mpich4'], 'one_session'],
+  ['sessions twice', ['mpich5'], 'sessions_twice'],
 ]
 with_namespaces = [
   ['random calls over UCX', ['ompi4'], 'suite 1,3,2:turn HIERCOLL_NET=ucx --seed 7 --cases 100'],

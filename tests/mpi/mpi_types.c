@@ -70,7 +70,8 @@ static bool has_element(enum element element)
     return elements[element].family == COMPOSITE || find_alias(element, SUM, 0, &type) > 0;
 }
 
-const struct backend backend = {.has_large_counts = MPI_VERSION >= 4, .has_element = has_element};
+const struct backend backend = {
+    .has_large_counts = MPI_VERSION >= 4, .has_host = true, .has_element = has_element};
 
 struct pieces {
     int count, lengths[MOST_FIELDS], in_extents[MOST_FIELDS];

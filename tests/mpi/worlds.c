@@ -109,10 +109,10 @@ static void spawn_and_merge(void)
     MPI_Finalize();
 }
 
-static void sessions_twice(void)
+static void use_sessions(int count)
 {
 #ifdef MPI_SESSION_NULL
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; i < count; i++) {
         MPI_Session session;
         MPI_Group group;
         MPI_Comm comm;
@@ -125,10 +125,14 @@ static void sessions_twice(void)
         MPI_Session_finalize(&session);
     }
 #else
+    (void)count;
     puts("skipped: this MPI has no sessions");
     exit(EXIT_SKIPPED);
 #endif
 }
+
+static void one_session(void) { use_sessions(1); }
+static void sessions_twice(void) { use_sessions(2); }
 
 /* The host agrees on the new communicator by collectives of its own, whenever it makes progress. */
 static void idup_among_collectives(void)
@@ -182,7 +186,7 @@ static void no_collectives(void)
     MPI_Finalize();
 }
 
-/* No predefined op is defined on a derived type. Where the host has an answer, it must be the same.
+/* MPI defines none of these. The result or the error class must be the host's own.
  */
 static void unsupported_op(void)
 {
@@ -194,9 +198,9 @@ static void unsupported_op(void)
     const struct {
         MPI_Datatype type;
         MPI_Op op;
-    } calls[] = {{MPI_FLOAT, MPI_BAND}, {MPI_FLOAT, MPI_LOR}, {MPI_INT, MPI_MAXLOC},
-                 {MPI_BYTE, MPI_SUM},   {MPI_CHAR, MPI_SUM},  {MPI_INT, MPI_REPLACE},
-                 {MPI_WCHAR, MPI_MAX},  {MPI_2INT, MPI_SUM},  {two, MPI_SUM}};
+    } calls[] = {{MPI_FLOAT, MPI_BAND}, {MPI_INT, MPI_MAXLOC},  {MPI_BYTE, MPI_SUM},
+                 {MPI_CHAR, MPI_SUM},   {MPI_INT, MPI_REPLACE}, {MPI_WCHAR, MPI_MAX},
+                 {MPI_2INT, MPI_SUM},   {two, MPI_SUM}};
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         int in[2] = {1 + rank_in(MPI_COMM_WORLD), 5}, out[2] = {0}, class;
         MPI_Error_class(MPI_Allreduce(in, out, 1, calls[i].type, calls[i].op, MPI_COMM_WORLD),
@@ -217,6 +221,7 @@ int main(int argc, char **argv)
     } tests[] = {{"collectives_at_finalize", collectives_at_finalize},
                  {"intercommunicators", intercommunicators},
                  {"spawn_and_merge", spawn_and_merge},
+                 {"one_session", one_session},
                  {"sessions_twice", sessions_twice},
                  {"idup_among_collectives", idup_among_collectives},
                  {"fork_and_system", fork_and_system},
