@@ -2,14 +2,18 @@
 # tune.sh HIERCOLL_TUNE HIERCOLL_INFO [PEER]: on local ranks, or under that MPI's launcher.
 # shellcheck source=tests/tools/common.sh
 . "$(dirname "$0")/common.sh"
-tune=$1 info=$2 file="$scratch/a b.ini"
+tune=$1 info=$2 file="$scratch/a b.ini" peer=$(dirname "$0")/../../scripts/peer
 
 if [[ -n ${3:-} ]]; then
-    run 0 "$(dirname "$0")/../../scripts/peer" run "$3" 2 HIERCOLL_SHM=0 \
+    run 0 "$peer" run "$3" 2 HIERCOLL_SHM=0 \
         "$tune" -c barrier,allreduce -m 8,4k -t 0.5 -o "$file"
     shows 'ranks=2 nodes=2 over host'
     HIERCOLL_CONFIG=$file run 0 "$info" -s settings
     shows 'HIERCOLL_SHM +no +\(file\)'
+    # A launcher of another MPI leaves each process alone in its world.
+    [[ $3 == ompi4 ]] || exit 0
+    run 1 "$peer" run "$3" 1 PMI_SIZE=2 "$tune" -o "$file"
+    shows "can't join this launcher's 2 ranks"
     exit
 fi
 

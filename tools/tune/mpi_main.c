@@ -7,6 +7,7 @@
 
 #include <mpi.h>
 #include <stdlib.h>
+#include <string.h>
 
 static MPI_Request *new_request(void **pending)
 {
@@ -49,12 +50,31 @@ static void progress(void *self)
     MPI_Iprobe(0, 0, MPI_COMM_SELF, &flag, MPI_STATUS_IGNORE);
 }
 
+/* Under another MPI's launcher, each process may come up as a job of its own. */
+static bool joined_launcher(bool speaks, int size)
+{
+    char library[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    MPI_Get_library_version(library, &length);
+    library[strcspn(library, ",\n")] = '\0';
+    const char *launched = getenv(getenv("PMI_SIZE") ? "PMI_SIZE" : "OMPI_COMM_WORLD_SIZE");
+    bool joined = size > 1 || !launched || strcmp(launched, "1") == 0;
+    if (joined && speaks)
+        command_log("tuning inside %s", library);
+    if (!joined && speaks)
+        command_log("%s can't join this launcher's %s ranks; put the launcher's own MPI library in "
+                    "LD_LIBRARY_PATH, or build hiercoll with it",
+                    library, launched);
+    return joined;
+}
+
 int main(int argc, char **argv)
 {
     tune_options options;
     int status = tune_options_parse(&options, argc, argv);
     if (status != COMMAND_PROCEED)
         return status;
+    bool speaks = !command_is_later_rank(); /* MPI_Init may change the environment */
     MPI_Init(NULL, NULL);
     hiercoll_runtime_options setup = {
         .struct_size = sizeof setup,
@@ -65,7 +85,8 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &setup.size);
     hiercoll_runtime *runtime;
     status = EXIT_FAILURE;
-    if (hiercoll_runtime_create(&setup, &runtime) == HIERCOLL_OK) {
+    if (joined_launcher(speaks, setup.size) &&
+        hiercoll_runtime_create(&setup, &runtime) == HIERCOLL_OK) {
         status = tune_session(hiercoll_runtime_world(runtime), &options);
         hiercoll_runtime_destroy(runtime);
     }
