@@ -234,6 +234,12 @@ HIERCOLL_API size_t hiercoll_progress(hiercoll_runtime *runtime);
 HIERCOLL_API void hiercoll_report_declined(hiercoll_runtime *runtime, const char *name,
                                            const char *reason);
 
+/* Local. Memory, aligned to 64 bytes, that the node's other ranks can read where it lies, so that
+ * sending from it saves a copy. Ranks may mix it with other buffers. A forked child shares it.
+ * Where none can be had it is ordinary memory. Free it before the runtime is destroyed. */
+HIERCOLL_API hiercoll_status hiercoll_alloc(hiercoll_runtime *runtime, size_t bytes, void **memory);
+HIERCOLL_API void hiercoll_free(hiercoll_runtime *runtime, void *memory);
+
 /* ---- Contexts ---- */
 
 typedef struct hiercoll_context_options {

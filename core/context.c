@@ -128,7 +128,7 @@ static void join_node(hiercoll_context *context)
         const struct hc_card *card = &context->cards[rank];
         hc_channel_add_peer(
             &context->channel, i, rank,
-            hc_runtime_neighbour(context->runtime, context->members[rank].rank)->arena,
+            &hc_runtime_neighbour(context->runtime, context->members[rank].rank)->view,
             &(struct hc_mailbox_address){card->mailbox * HC_ARENA_GRAIN, card->first_call});
     }
 }

@@ -134,25 +134,20 @@ static bool is_staged(const struct hc_job *job, const struct hc_plan *plan, enum
                                 !(plan->schedule.algorithm->flags & HC_SAFE_IN_PLACE));
 }
 
-static void set_row(struct hc_job *job, enum hc_role role, struct hc_row *row, size_t *numbers)
+/* `sizes` is room for those of an alltoallw, whose blocks have no common scale. */
+static struct hc_row row_of(const struct hc_job *job, enum hc_role role, size_t *sizes)
 {
-    struct hc_view *view = &job->views[role];
-    *row = (struct hc_row){.counts = view->counts ? view->counts : &view->count,
+    const struct hc_view *view = &job->views[role];
+    for (int block = 0; sizes && block < view->blocks; block++)
+        sizes[block] = hc_view_bytes(view, block);
+    return (struct hc_row){.counts = sizes          ? sizes
+                                     : view->counts ? view->counts
+                                                    : &view->count,
                            .scale = view->type ? view->type->size << job->key.widened : 1};
-    if (!numbers)
-        return;
-    for (size_t block = 0, before = 0; block < (size_t)view->blocks; block++) {
-        numbers[block] = view->types ? hc_view_bytes(view, (int)block) : before;
-        before += view->counts[block];
-    }
-    if (view->types)
-        row->counts = numbers;
-    else
-        view->displacements = (const ptrdiff_t *)numbers;
 }
 
 /* Divides `memory` among the lanes and returns how much that takes. With NULL it only counts. */
-static size_t lay_out(hiercoll_context *context, struct hc_job *job, char *memory)
+static size_t lay_out(hiercoll_context *context, const struct hc_job *job, char *memory)
 {
     struct hc_executor *executor = &context->executor;
     const struct hc_plan *plan = executor->plan;
@@ -162,10 +157,8 @@ static size_t lay_out(hiercoll_context *context, struct hc_job *job, char *memor
     for (enum hc_role role = HC_IN; role <= HC_OUT; role++) {
         const struct hc_view *view = &job->views[role];
         size_t blocks = (size_t)view->blocks;
-        bool derived =
-            view->types || (view->counts && job->key.collective == HIERCOLL_REDUCE_SCATTER);
-        size_t *numbers = carve(memory, &used, derived ? blocks * sizeof *numbers : 0);
-        set_row(job, role, &executor->rows[role], numbers);
+        executor->rows[role] =
+            row_of(job, role, carve(memory, &used, view->types ? blocks * sizeof(size_t) : 0));
         staged[role] =
             is_staged(job, plan, role) ? blocks * hc_min(job->longest, plan->schedule.segment) : 0;
     }
@@ -222,7 +215,7 @@ HC_INLINE void replay(const struct hc_plan *plan, struct hc_lane *lane)
 }
 
 __attribute__((noinline)) static hiercoll_status begin_lanes(hiercoll_context *context,
-                                                             struct hc_job *job)
+                                                             const struct hc_job *job)
 {
     struct hc_executor *executor = &context->executor;
     const struct hc_plan *plan = executor->plan;
@@ -254,10 +247,12 @@ __attribute__((noinline)) static hiercoll_status begin_lanes(hiercoll_context *c
     return status;
 }
 
-HC_INLINE void begin(hiercoll_context *context, struct hc_job *job)
+HC_INLINE void begin(hiercoll_context *context, const struct hc_job *job)
 {
     struct hc_executor *executor = &context->executor;
-    const struct hc_plan *plan = hc_plan_find(context, &executor->plans, &job->key);
+    struct hc_plan *plan = hc_plan_find(context, &executor->plans, &job->key);
+    if (plan && plan->sizes)
+        hc_plan_fit(plan, job);
     executor->job = job;
     executor->plan = plan;
     executor->stalled_since = 0;
@@ -280,7 +275,7 @@ HC_INLINE void begin(hiercoll_context *context, struct hc_job *job)
     replay(plan, lane);
 }
 
-void hc_executor_begin(hiercoll_context *context, struct hc_job *job) { begin(context, job); }
+void hc_executor_begin(hiercoll_context *context, const struct hc_job *job) { begin(context, job); }
 
 /* ---- Running and ending it ---- */
 
@@ -333,7 +328,8 @@ HC_INLINE bool advance(hiercoll_context *context, unsigned patience)
     executor->patience = patience;
     executor->moved = false;
     if (!(HC_LIKELY(executor->simple) ? hc_interpret(context, &executor->first_lane)
-                                      : advance_lanes(context))) {
+                                      : advance_lanes(context)) ||
+        (context->channel.lending && !hc_channel_repaid(&context->channel))) {
         if (!executor->status)
             executor->status = hc_watch(context);
         if (executor->status)

@@ -74,7 +74,7 @@ struct hc_executor {
 };
 
 /* The job must stay in place until it is finished. A failure shows in the next advance. */
-void hc_executor_begin(hiercoll_context *context, struct hc_job *job);
+void hc_executor_begin(hiercoll_context *context, const struct hc_job *job);
 /* Does what can be done now; a blocked step looks `patience` more times. True once the call has
  * ended, with its result in `status`. */
 bool hc_executor_advance(hiercoll_context *context, unsigned patience);

@@ -40,8 +40,9 @@ static struct piece user_piece(const struct hc_view *view, int block, size_t off
 }
 
 /* The first stretch of a range of `bytes` > 0. Leaves `place` within the block that holds it. */
-static struct piece first_piece(const struct hc_executor *executor, const struct hc_lane *lane,
-                                struct hc_place *place, size_t bytes)
+static inline __attribute__((always_inline)) struct piece
+first_piece(const struct hc_executor *executor, const struct hc_lane *lane, struct hc_place *place,
+            size_t bytes)
 {
     const struct hc_direct *direct = &lane->direct[place->role];
     if (place->role == HC_SCRATCH)

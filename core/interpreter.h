@@ -4,9 +4,18 @@
 
 #include "core/context.h"
 #include "core/log.h"
+#include "transports/shm/heap.h"
 
 #define HC_INLINE static inline __attribute__((always_inline))
 #define HC_LIKELY(condition) __builtin_expect(!!(condition), 1)
+
+enum {
+    HC_LEAST_BULK = 1 << 10,
+    /* A smaller buffer is still in its core's own cache. Readers would take it from there, and
+     * the next write to it would have to take it back: that costs more than a copy saves. */
+    HC_BEYOND_CORE = 512 << 10,
+    HC_BEYOND_CACHE = 16 << 20, /* more than any core's share of a cache, in and out together */
+};
 
 _Static_assert((int)HC_SLOTS == (int)HC_RING_SLOTS && HC_INDEX_LIMIT == 1 << HC_INDEX_BITS,
                "the transport has the ring that algorithms count on");
@@ -18,6 +27,25 @@ static inline void hc_cpu_relax(void)
 #elif defined(__aarch64__)
     __asm__("yield");
 #endif
+}
+
+HC_INLINE void hc_move(const hiercoll_context *context, char *to, const char *from, size_t bytes,
+                       bool streamed)
+{
+    const struct hc_kernels *kernels = context->runtime->kernels;
+    if (bytes == sizeof(uint64_t))
+        memcpy(to, from, sizeof(uint64_t));
+    else if (bytes < HC_LEAST_BULK)
+        memcpy(to, from, bytes);
+    else
+        (streamed ? kernels->stream : kernels->copy)(to, from, bytes);
+}
+
+/* Storing a result that won't stay in the cache anyway would first read every line of it. */
+HC_INLINE bool hc_bypasses_cache(const struct hc_executor *executor, const struct hc_place *to)
+{
+    return to->role == HC_OUT && executor->job->bytes >= HC_BEYOND_CACHE &&
+           executor->job->key.collective != HIERCOLL_BCAST;
 }
 
 /* The functions below return whether their step is complete: false if it must wait, or failed. */
@@ -39,10 +67,14 @@ HC_INLINE const char *hc_await_message(hiercoll_context *context, const struct h
     const struct hc_slot *slot =
         &peer->mailbox->slots[hc_slot_number(channel, lane->phase->ring, position)];
     for (unsigned looks = context->executor.patience;; looks--) {
-        const char *payload = hc_channel_peek(channel, peer, slot, position);
+        int error = 0;
+        const char *payload = hc_channel_peek(channel, peer, slot, position, &error);
         if (payload)
             return payload + step->from.offset;
-        if (!looks)
+        if (error)
+            context->executor.status = HC_FAIL(
+                HIERCOLL_ERR_TRANSPORT, "can't map another rank's buffers: %s", strerror(error));
+        if (!looks || error)
             return NULL;
         hc_cpu_relax();
     }
@@ -64,8 +96,8 @@ HC_INLINE bool hc_fold(struct hc_executor *executor, const struct hc_lane *lane,
 
 struct hc_outgoing {
     size_t slot;
-    uint64_t position;
-    char *payload, *block;
+    uint64_t position, grains;
+    char *payload;
 };
 
 /* Takes the message's slot once its last readers are past it. */
@@ -89,34 +121,73 @@ HC_INLINE bool hc_claim(hiercoll_context *context, const struct hc_lane *lane,
                                          .readers = phase->group->members + (all ? 0 : step->peer),
                                          .reader_count = all ? phase->group->size : 1,
                                          .ring = phase->ring};
-    message->block = NULL;
+    message->grains = HC_IN_SLOT;
     message->payload = channel->mailbox->slots[message->slot].payload;
-    if (step->bytes <= HC_SLOT_PAYLOAD)
+    return true;
+}
+
+HC_INLINE bool hc_make_room(hiercoll_context *context, struct hc_outgoing *message, size_t bytes)
+{
+    struct hc_channel *channel = &context->channel;
+    if (bytes <= HC_SLOT_PAYLOAD)
         return true;
-    message->payload = message->block = hc_channel_block(channel, state, step->bytes);
-    return message->block ||
-           hc_succeeded(&context->executor,
-                        HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "no shared memory is left for a message"));
+    message->payload = hc_channel_block(channel, &channel->states[message->slot], bytes);
+    if (!message->payload)
+        return hc_succeeded(&context->executor, HC_FAIL(HIERCOLL_ERR_NO_MEMORY,
+                                                        "no shared memory is left for a message"));
+    message->grains = hc_channel_grains(channel, message->payload);
+    return true;
+}
+
+/* Points readers at the user's own buffer, if they can map it and this call never writes it. */
+HC_INLINE bool hc_lend(hiercoll_context *context, const struct hc_step *step, const char *from,
+                       struct hc_outgoing *message)
+{
+    const struct hc_job *job = context->executor.job;
+    size_t offset = hc_heap_offset(context->channel.arena, from);
+    if (offset >= HC_HEAP_BYTES || job->in_place ||
+        (step->from.role != HC_IN && job->key.collective != HIERCOLL_BCAST))
+        return false;
+    memcpy(message->payload, &offset, sizeof offset);
+    message->grains = HC_IN_HEAP;
+    return context->channel.lending = true;
+}
+
+HC_INLINE bool hc_fill(hiercoll_context *context, const struct hc_lane *lane,
+                       const struct hc_step *step, struct hc_outgoing *message)
+{
+    struct hc_executor *executor = &context->executor;
+    struct hc_channel *channel = &context->channel;
+    const char *from = hc_lane_direct(lane, &step->from, step->bytes);
+    from = from ? from : hc_lane_address(executor, lane, step->from, step->bytes);
+    bool far = false;
+    if (step->bytes > HC_LONGEST_SHORT_MESSAGE) {
+        far = hc_channel_is_far(channel, &channel->states[message->slot].receipt);
+        if (from && executor->job->bytes >= (far ? HC_BEYOND_CACHE : HC_BEYOND_CORE) &&
+            hc_lend(context, step, from, message))
+            return true;
+    }
+    if (!hc_make_room(context, message, step->bytes))
+        return false;
+    if (!HC_LIKELY(from))
+        return hc_succeeded(
+            executor, hc_lane_load(executor, lane, message->payload, step->from, step->bytes));
+    hc_move(context, message->payload, from, step->bytes, far);
+    return true;
 }
 
 HC_INLINE bool hc_step_publish(hiercoll_context *context, const struct hc_lane *lane,
                                const struct hc_step *step)
 {
-    struct hc_executor *executor = &context->executor;
     struct hc_outgoing message;
     if (lane->phase->group->size == 1)
         return true;
-    if (!hc_claim(context, lane, step, &message))
+    if (!hc_claim(context, lane, step, &message) ||
+        (step->bytes && !hc_fill(context, lane, step, &message)))
         return false;
-    if (step->bytes) {
-        const char *from = hc_lane_direct(lane, &step->from, step->bytes);
-        if (HC_LIKELY(from))
-            memcpy(message.payload, from, step->bytes);
-        else if (!hc_succeeded(executor, hc_lane_load(executor, lane, message.payload, step->from,
-                                                      step->bytes)))
-            return false;
-    }
-    hc_channel_publish(&context->channel, message.slot, message.position, message.block);
+    hc_channel_publish(&context->channel, message.slot, message.position, message.grains);
+    if (context->executor.simple && step->bytes <= HC_LONGEST_SHORT_MESSAGE)
+        hc_channel_warm(&context->channel, message.slot, step->bytes);
     return true;
 }
 
@@ -128,23 +199,26 @@ HC_INLINE bool hc_step_read(hiercoll_context *context, const struct hc_lane *lan
     const char *payload = hc_await_message(context, lane, step);
     if (!payload || !step->bytes)
         return payload;
-    if (!to)
+    if (!to && !(to = hc_lane_address(executor, lane, step->to, step->bytes)))
         return hc_succeeded(executor,
                             hc_lane_store(executor, lane, step->to, payload, step->bytes));
-    memcpy(to, payload, step->bytes);
+    hc_move(context, to, payload, step->bytes, hc_bypasses_cache(executor, &step->to));
     return true;
 }
 
-HC_INLINE bool hc_step_copy(struct hc_executor *executor, const struct hc_lane *lane,
+HC_INLINE bool hc_step_copy(hiercoll_context *context, const struct hc_lane *lane,
                             const struct hc_step *step)
 {
+    struct hc_executor *executor = &context->executor;
     char *to = hc_lane_direct(lane, &step->to, step->bytes);
     const char *from = hc_lane_direct(lane, &step->from, step->bytes);
+    to = to ? to : hc_lane_address(executor, lane, step->to, step->bytes);
+    from = from || !to ? from : hc_lane_address(executor, lane, step->from, step->bytes);
     if (!to || !from)
         return hc_succeeded(executor,
                             hc_lane_copy(executor, lane, step->to, step->from, step->bytes));
     if (to != from)
-        memmove(to, from, step->bytes);
+        hc_move(context, to, from, step->bytes, hc_bypasses_cache(executor, &step->to));
     return true;
 }
 
@@ -171,10 +245,10 @@ HC_INLINE const struct hc_step *hc_steps_fold(hiercoll_context *context, const s
         return hc_fold(executor, lane, first, step, direct, to) ? step : NULL;
     }
     struct hc_outgoing message;
-    if (!hc_claim(context, lane, step, &message) ||
+    if (!hc_claim(context, lane, step, &message) || !hc_make_room(context, &message, step->bytes) ||
         !hc_fold(executor, lane, first, step, direct, message.payload))
         return NULL;
-    hc_channel_publish(&context->channel, message.slot, message.position, message.block);
+    hc_channel_publish(&context->channel, message.slot, message.position, message.grains);
     return step;
 }
 
@@ -200,7 +274,7 @@ HC_INLINE bool hc_interpret(hiercoll_context *context, struct hc_lane *lane)
             complete = last;
             step = last ? last : step;
         } else if (step->kind == HC_COPY) {
-            complete = hc_step_copy(executor, lane, step);
+            complete = hc_step_copy(context, lane, step);
         } else if (step->kind == HC_RELEASE) {
             if (context->channel.mailbox)
                 hc_channel_release(&context->channel, lane->phase->ring,

@@ -260,6 +260,10 @@ hiercoll_status hc_job_describe(struct hc_job *job, const hiercoll_context *cont
         SPECIALIZED(HIERCOLL_SCATTER);
         SPECIALIZED(HIERCOLL_ALLGATHER);
         SPECIALIZED(HIERCOLL_ALLTOALL);
+        SPECIALIZED(HIERCOLL_GATHERV);
+        SPECIALIZED(HIERCOLL_SCATTERV);
+        SPECIALIZED(HIERCOLL_ALLGATHERV);
+        SPECIALIZED(HIERCOLL_ALLTOALLV);
     default:
         return describe(job, call->collective, context, call);
     }

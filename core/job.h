@@ -21,7 +21,7 @@ struct hc_view {
     size_t count;                     /* of each block, unless there are `counts` */
     int blocks;
     const size_t *counts;
-    const ptrdiff_t *displacements; /* with `counts`; the executor makes a reduce_scatter's */
+    const ptrdiff_t *displacements; /* without them, blocks follow each other */
     const hiercoll_type *const *types;
 };
 
@@ -73,6 +73,8 @@ static inline char *hc_view_origin(const struct hc_view *view, int block)
 {
     size_t before =
         view->displacements ? (size_t)view->displacements[block] : (size_t)block * view->count;
+    for (int i = 0; view->counts && !view->displacements && i < block; i++)
+        before += view->counts[i];
     return (char *)((uintptr_t)view->data +
                     before * (view->types ? 1 : (size_t)view->type->extent));
 }

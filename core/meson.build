@@ -3,6 +3,7 @@ library_dependencies += dependency('hwloc')
 inih = dependency('inih', static: true)
 library_dependencies += inih
 library_sources += files(
+  'alloc.c',
   'backstop.c',
   'blocking.c',
   'check.c',

@@ -48,6 +48,10 @@ struct hc_kernels {
     /* Between `count` values of the leaf type fp16 or bf16 and floats, in separate memory. */
     void (*widen)(uint8_t leaf, void *floats, const void *halves, size_t count);
     void (*narrow)(uint8_t leaf, void *halves, const void *floats, size_t count);
+    /* memcpy, for at least 64 bytes. `stream` stores around the cache where the processor can, and
+     * later stores are ordered after its own as usual. */
+    void (*copy)(void *to, const void *from, size_t bytes);
+    void (*stream)(void *to, const void *from, size_t bytes);
 };
 
 /* For the types that gain nothing from vectors. An op that is in neither table has no meaning. */

@@ -8,16 +8,18 @@
 enum {
     MOST_RECORDED_STEPS = 40,
     MOST_RECORDED_ROUNDS = 128,
+    MOST_REMEMBERED_RANKS = 32,
     WIDENED_SEGMENT = 128 << 10, /* so that its float copy stays in cache */
 };
 
 /* Runs the rounds of a call of one segment into `round`. False if they are too many. */
-static bool record(const struct hc_plan *plan, struct hc_round *round)
+static bool run_rounds(const struct hc_plan *plan, const struct hc_row *rows,
+                       struct hc_round *round)
 {
     const struct hc_schedule *schedule = &plan->schedule;
     for (int phase = 0; phase < schedule->phases; phase++) {
         const struct hc_phase *the = &schedule->phase[phase];
-        struct hc_shape shape = hc_schedule_shape(&plan->problem, schedule, phase, 0, NULL);
+        struct hc_shape shape = hc_schedule_shape(&plan->problem, schedule, phase, 0, rows);
         if (phase > 0)
             hc_emit(round, (struct hc_step){.kind = HC_ENTER_PHASE, .peer = phase});
         for (unsigned number = 0;; number++) {
@@ -66,44 +68,78 @@ static void choose(const hiercoll_context *context, struct hc_plan *plan)
         plan->uses_network |= !plan->schedule.phase[phase].group->shared;
 }
 
-const struct hc_plan *hc_plan_make(hiercoll_context *context, struct hc_plan **set,
-                                   const struct hc_plan_key *key)
+static void record(struct hc_plan *plan, const struct hc_row *rows, size_t longest)
+{
+    if (longest > plan->schedule.segment)
+        return;
+    size_t room = MOST_RECORDED_STEPS + 2 + hc_round_capacity(plan->problem.hierarchy->node.size);
+    struct hc_round round = {malloc(room * sizeof *round.steps), 0};
+    if (round.steps && run_rounds(plan, rows, &round)) {
+        free(plan->steps);
+        plan->steps = malloc((round.count + 1) * sizeof *round.steps);
+        plan->step_count = round.count;
+        plan->recorded = plan->steps;
+        if (plan->steps)
+            memcpy(plan->steps, round.steps, round.count * sizeof *round.steps);
+    }
+    free(round.steps);
+}
+
+void hc_plan_fit(struct hc_plan *plan, const struct hc_job *job)
+{
+    size_t *rows[2] = {plan->sizes, plan->sizes + plan->problem.hierarchy->everyone.size};
+    size_t changes = 0;
+    for (enum hc_role role = HC_IN; role <= HC_OUT; role++)
+        for (int block = 0; block < job->views[role].blocks; block++) {
+            size_t bytes = hc_view_bytes(&job->views[role], block) << job->key.widened;
+            changes |= rows[role][block] ^ bytes;
+            rows[role][block] = bytes;
+        }
+    if (changes)
+        plan->recorded = false;
+    else if (!plan->sizes_repeated)
+        record(plan, (struct hc_row[]){{rows[HC_IN], 1, NULL}, {rows[HC_OUT], 1, NULL}},
+               job->longest);
+    plan->sizes_repeated = !changes;
+}
+
+static void discard(struct hc_plan *plan)
+{
+    if (plan)
+        free(plan->steps);
+    free(plan);
+}
+
+struct hc_plan *hc_plan_make(hiercoll_context *context, struct hc_plan **set,
+                             const struct hc_plan_key *key)
 {
     struct hc_plan draft;
     memset(&draft, 0, offsetof(struct hc_plan, problem));
     draft.key = *key;
     choose(context, &draft);
 
+    bool varying = hc_among(key->collective, HC_VARYING);
+    size_t sizes =
+        varying && context->size <= MOST_REMEMBERED_RANKS ? 2 * (size_t)context->size : 0;
     size_t head = offsetof(struct hc_plan, schedule.phase) +
                   (size_t)draft.schedule.phases * sizeof(struct hc_phase);
-    struct hc_round round = {0};
-    if (!hc_among(key->collective, HC_VARYING) && key->bytes <= draft.schedule.segment) {
-        size_t room = MOST_RECORDED_STEPS + 2 + hc_round_capacity(context->hierarchy->node.size);
-        round.steps = malloc(room * sizeof *round.steps);
-        draft.recorded = round.steps && record(&draft, &round);
-        draft.step_count = draft.recorded ? round.count : 0;
-    }
-    size_t step_bytes = draft.step_count * sizeof *round.steps;
-    char *memory = malloc(head + step_bytes);
-    struct hc_plan *plan = (struct hc_plan *)memory;
-    if (plan) {
-        draft.steps = (struct hc_step *)(memory + head);
-        memcpy(memory, &draft, head);
-        if (step_bytes)
-            memcpy(draft.steps, round.steps, step_bytes);
-        free(set[HC_PLAN_WAYS - 1]);
-        for (int way = HC_PLAN_WAYS - 1; way > 0; way--)
-            set[way] = set[way - 1];
-        set[0] = plan;
-    }
-    free(round.steps);
-    return plan;
+    char *memory = calloc(1, head + sizes * sizeof(size_t));
+    if (!memory)
+        return NULL;
+    draft.sizes = sizes ? (size_t *)(memory + head) : NULL;
+    struct hc_plan *plan = memcpy(memory, &draft, head);
+    if (!varying)
+        record(plan, NULL, key->bytes);
+    discard(set[HC_PLAN_WAYS - 1]);
+    for (int way = HC_PLAN_WAYS - 1; way > 0; way--)
+        set[way] = set[way - 1];
+    return set[0] = plan;
 }
 
 void hc_plan_cache_clear(struct hc_plan_cache *cache)
 {
     for (int i = 0; i < HC_PLANS; i++) {
-        free(cache->plans[i]);
+        discard(cache->plans[i]);
         cache->plans[i] = NULL;
     }
 }

@@ -18,6 +18,9 @@ struct hc_plan {
     bool uses_network;
     size_t step_count;
     struct hc_step *steps;
+    /* Where blocks differ and ranks are few: those of the last call, IN's and then OUT's. */
+    size_t *sizes;
+    bool sizes_repeated;
     struct hc_problem problem;
     struct hc_schedule schedule; /* allocated only as far as its phases go */
 };
@@ -31,8 +34,11 @@ const struct hc_algorithm *hc_context_asked_for(const hiercoll_context *context,
                                                 const struct hc_problem *problem);
 
 /* NULL if memory ran out. The plan lasts until the next miss. */
-const struct hc_plan *hc_plan_make(hiercoll_context *context, struct hc_plan **set,
-                                   const struct hc_plan_key *key);
+struct hc_plan *hc_plan_make(hiercoll_context *context, struct hc_plan **set,
+                             const struct hc_plan_key *key);
+/* For a plan with `sizes`: its steps are recorded once two calls in a row have had the same ones.
+ */
+void hc_plan_fit(struct hc_plan *plan, const struct hc_job *job);
 void hc_plan_cache_clear(struct hc_plan_cache *cache);
 
 static inline bool hc_plan_matches(const struct hc_plan *plan, const struct hc_plan_key *key)
@@ -44,8 +50,8 @@ static inline bool hc_plan_matches(const struct hc_plan *plan, const struct hc_p
            plan->key.widened == key->widened && plan->key.in_place == key->in_place;
 }
 
-static inline const struct hc_plan *
-hc_plan_find(hiercoll_context *context, struct hc_plan_cache *cache, const struct hc_plan_key *key)
+static inline struct hc_plan *hc_plan_find(hiercoll_context *context, struct hc_plan_cache *cache,
+                                           const struct hc_plan_key *key)
 {
     uint64_t hash = (key->bytes * HIERCOLL_COLLECTIVE_COUNT + key->collective) * 0x9e3779b97f4a7c15;
     /* Roots often take turns, so give each the next set. */

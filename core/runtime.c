@@ -61,7 +61,7 @@ static int compare_neighbours(const void *rank, const void *neighbour)
     return *(const int *)rank - ((const struct hc_neighbour *)neighbour)->rank;
 }
 
-const struct hc_neighbour *hc_runtime_neighbour(const hiercoll_runtime *runtime, int rank)
+struct hc_neighbour *hc_runtime_neighbour(const hiercoll_runtime *runtime, int rank)
 {
     return bsearch(&rank, runtime->neighbours, (size_t)runtime->neighbour_count,
                    sizeof *runtime->neighbours, compare_neighbours);

@@ -13,8 +13,7 @@ enum { HC_MAX_RANKS = 1 << 20, HC_MAX_TAGS = HIERCOLL_TAG_LIMIT / HC_MAX_WINDOW 
 
 struct hc_neighbour {
     int rank;
-    const char *arena; /* NULL for this rank itself */
-    struct hc_arena_address address;
+    struct hc_arena_view view; /* no base for this rank itself */
 };
 
 struct hc_backstop;
@@ -75,7 +74,7 @@ static inline void hc_unlock(const hiercoll_runtime *runtime, pthread_mutex_t *l
 }
 
 /* NULL for a rank of another node. */
-const struct hc_neighbour *hc_runtime_neighbour(const hiercoll_runtime *runtime, int rank);
+struct hc_neighbour *hc_runtime_neighbour(const hiercoll_runtime *runtime, int rank);
 
 /* The facts for selection, from the settings and from what set-up found. */
 struct hc_machine hc_machine_from(const struct hc_settings *settings, bool crowded,

@@ -66,7 +66,7 @@ static hiercoll_status probe_node(const hiercoll_context *context, const char *c
                            context->rank, rank, hiercoll_status_string(failure));
         const struct hc_neighbour *neighbour =
             hc_runtime_neighbour(context->runtime, context->members[rank].rank);
-        if (hc_arena_orphaned(neighbour->arena, &neighbour->address))
+        if (hc_arena_orphaned(&neighbour->view))
             return HC_FAIL(HIERCOLL_ERR_PEER_LOST, "%s: rank %d waits for rank %d, which has died",
                            collective, context->rank, rank);
     }

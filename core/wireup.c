@@ -152,8 +152,7 @@ static hiercoll_status compare_builds(const struct wireup *wireup)
 static void unmap_neighbours(hiercoll_runtime *runtime)
 {
     for (int i = 0; i < runtime->neighbour_count; i++)
-        if (runtime->neighbours[i].arena)
-            hc_arena_unmap(runtime->neighbours[i].arena);
+        hc_arena_view_close(&runtime->neighbours[i].view);
     free(runtime->neighbours);
     runtime->neighbours = NULL;
     runtime->neighbour_count = 0;
@@ -177,10 +176,12 @@ static int map_neighbours(const struct wireup *wireup)
     for (int rank = 0; rank < runtime->size; rank++) {
         if (cards[rank].site.domain != domain)
             continue;
-        struct hc_neighbour neighbour = {.rank = rank, .address = cards[rank].arena};
-        if (rank != runtime->rank && !(neighbour.arena = hc_arena_map(&neighbour.address)))
-            return errno;
-        runtime->neighbours[runtime->neighbour_count++] = neighbour;
+        struct hc_neighbour *neighbour = &runtime->neighbours[runtime->neighbour_count++];
+        neighbour->rank = rank;
+        int error =
+            rank == runtime->rank ? 0 : hc_arena_view_open(&neighbour->view, &cards[rank].arena);
+        if (error)
+            return error;
     }
     return 0;
 }

@@ -1,4 +1,4 @@
-library_sources += files('shm/arena.c', 'shm/channel.c')
+library_sources += files('shm/arena.c', 'shm/channel.c', 'shm/heap.c')
 plugin_folder = get_option('prefix') / get_option('libdir') / 'hiercoll'
 
 # On its own, so that only this file is compiled with the build's paths.

@@ -25,7 +25,7 @@ static bool row_round(const struct hc_shape *shape, unsigned number, struct hc_r
     struct hc_run mine = hc_cell_at(hierarchy, shape->parameter - 1, hc_my_position(shape));
     struct hc_shape row = *shape;
     row.bytes = hc_run_bytes(shape, (struct hc_run){0, hierarchy->everyone.size});
-    size_t length = hc_shared_chunk(&row, 1);
+    size_t length = hc_shared_chunk(&row, row.bytes, 1);
     size_t before = hc_run_bytes(shape, (struct hc_run){0, mine.first});
     size_t after = before + hc_run_bytes(shape, mine);
 

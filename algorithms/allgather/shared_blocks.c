@@ -6,11 +6,11 @@
 
 static bool blocks_round(const struct hc_shape *shape, unsigned number, struct hc_round *round)
 {
-    size_t before = round->count, chunk = hc_shared_chunk(shape, 1);
+    size_t before = round->count;
     int reader = hc_among(shape->collective, HC_GATHERS) ? shape->root : HC_EVERYONE;
     bool reads = reader == HC_EVERYONE || reader == shape->rank;
 
-    struct hc_range mine = hc_chunk_of(hc_block_bytes(shape, HC_IN, 0), chunk, number);
+    struct hc_range mine = hc_block_chunk(shape, HC_IN, 0, 1, number);
     struct hc_place from = hc_at(shape->in, mine.offset);
     if (mine.bytes && reader != shape->rank)
         hc_publish(round, reader, number, from, mine.bytes);
@@ -19,7 +19,7 @@ static bool blocks_round(const struct hc_shape *shape, unsigned number, struct h
 
     for (int turn = 1; reads && number > 0 && turn < shape->size; turn++) {
         int peer = (shape->rank + turn) % shape->size;
-        struct hc_range due = hc_chunk_of(hc_block_bytes(shape, HC_OUT, peer), chunk, number - 1);
+        struct hc_range due = hc_block_chunk(shape, HC_OUT, peer, 1, number - 1);
         if (due.bytes)
             hc_read(round, peer, number - 1, 0, hc_at(hc_block(shape->out, peer), due.offset),
                     due.bytes);

@@ -9,7 +9,7 @@
 
 static bool direct_round(const struct hc_shape *shape, unsigned number, struct hc_round *round)
 {
-    size_t before = round->count, chunk = hc_shared_chunk(shape, 1);
+    size_t before = round->count, chunk = hc_shared_chunk(shape, shape->bytes, 1);
     int reader = shape->collective == HIERCOLL_REDUCE ? shape->root : HC_EVERYONE;
     bool unread = hc_among(shape->collective, HC_SCANS) ? shape->rank == shape->size - 1
                                                         : shape->rank == reader;

@@ -5,11 +5,11 @@
  */
 #include "algorithms/patterns/shared.h"
 
-enum { MESSAGES_PER_ROUND = 3, RESULT = 2, WIDEST_CHUNK = 4 };
+enum { MESSAGES_PER_ROUND = 3, RESULT = 2, WIDEST_CHUNK = 2 };
 
 static bool slices_round(const struct hc_shape *shape, unsigned number, struct hc_round *round)
 {
-    size_t chunk = hc_shared_chunk(shape, MESSAGES_PER_ROUND);
+    size_t chunk = hc_shared_chunk(shape, shape->bytes, MESSAGES_PER_ROUND);
     chunk *= hc_min((size_t)shape->size, WIDEST_CHUNK);
     if (number >= hc_divide_up(shape->bytes, chunk) + 2)
         return false;

@@ -15,36 +15,34 @@ struct turn {
     size_t outgoing, incoming;
 };
 
-static struct turn take_turn(const struct hc_shape *shape, size_t chunk, unsigned number, int turn)
+static struct turn take_turn(const struct hc_shape *shape, unsigned number, int turn)
 {
     int peer = turn >= shape->rank ? turn - shape->rank : turn - shape->rank + shape->size;
     bool scatter = hc_among(shape->collective, HC_SCATTERS);
     int out_block = scatter ? 0 : peer;
-    size_t skip = number * chunk;
-    struct turn result = {.peer = peer,
-                          .from = hc_at(hc_block(shape->in, peer), skip),
-                          .to = hc_at(hc_block(shape->out, out_block), skip)};
+    struct hc_range from = {0, 0}, to = {0, 0};
     if (!scatter || shape->rank == shape->root)
-        result.outgoing = hc_clip(hc_block_bytes(shape, HC_IN, peer), skip, chunk);
+        from = hc_block_chunk(shape, HC_IN, peer, (size_t)shape->size, number);
     if (!scatter || peer == shape->root)
-        result.incoming = hc_clip(hc_block_bytes(shape, HC_OUT, out_block), skip, chunk);
-    return result;
+        to = hc_block_chunk(shape, HC_OUT, out_block, (size_t)shape->size, number);
+    return (struct turn){peer, hc_at(hc_block(shape->in, peer), from.offset),
+                         hc_at(hc_block(shape->out, out_block), to.offset), from.bytes, to.bytes};
 }
 
 static bool pairs_round(const struct hc_shape *shape, unsigned number, struct hc_round *round)
 {
     int size = shape->size, lag = size < LONGEST_LAG ? size : LONGEST_LAG;
-    size_t chunk = hc_shared_chunk(shape, (size_t)size), before = round->count;
+    size_t before = round->count;
     for (int turn = 0; turn < size; turn++) {
         unsigned index = number * (unsigned)size + (unsigned)turn;
-        struct turn next = take_turn(shape, chunk, number, turn);
+        struct turn next = take_turn(shape, number, turn);
         if (next.outgoing && next.peer != shape->rank)
             hc_publish(round, next.peer, index, next.from, next.outgoing);
         if (index < (unsigned)lag)
             continue;
 
-        struct turn due = turn >= lag ? take_turn(shape, chunk, number, turn - lag)
-                                      : take_turn(shape, chunk, number - 1, turn - lag + size);
+        struct turn due = turn >= lag ? take_turn(shape, number, turn - lag)
+                                      : take_turn(shape, number - 1, turn - lag + size);
         if (due.incoming && due.peer == shape->rank) {
             hc_copy(round, due.to, due.from, due.incoming);
         } else if (due.incoming) {

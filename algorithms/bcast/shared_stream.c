@@ -7,7 +7,8 @@
 
 static bool stream_round(const struct hc_shape *shape, unsigned number, struct hc_round *round)
 {
-    struct hc_range chunk = hc_chunk_of(shape->bytes, hc_shared_chunk(shape, 1), number);
+    struct hc_range chunk =
+        hc_chunk_of(shape->bytes, hc_shared_chunk(shape, shape->bytes, 1), number);
     if (number > 0 && !chunk.bytes)
         return false;
     if (shape->rank == shape->root) {

@@ -1,25 +1,34 @@
 #include "algorithms/patterns/shared.h"
 
 enum {
-    SHORTEST_CHUNK = 4 << 10,
-    LONGEST_CHUNK = 32 << 10,
-    LEAST_CHUNKS = 8,       /* so that reading overlaps writing for most of a medium message */
-    TYPICAL_BYTES = 4 << 10 /* stands in for a size that only some ranks know */
+    SHORTEST_CHUNK = 8 << 10,
+    LONGEST_CHUNK = 64 << 10,
+    CHUNK_OVERHEAD = 4 << 10, /* one more chunk costs as much as copying this many bytes */
+    TYPICAL_BYTES = 4 << 10   /* stands in for a size that only some ranks know */
 };
 
-size_t hc_shared_chunk(const struct hc_shape *shape, size_t indices)
+/* Where data flows one way, readers idle until the first chunk is written: that loss and the
+ * chunks' overhead are least together when they are equal. Elsewhere everyone is busy writing. */
+static size_t best_chunk(const struct hc_shape *shape, size_t bytes)
+{
+    unsigned mutual = HC_SERVES(HIERCOLL_ALLREDUCE) | HC_ALLGATHERS | HC_ALLTOALLS;
+    if (hc_among(shape->collective, mutual) || shape->problem->machine->crowded)
+        return LONGEST_CHUNK;
+    size_t chunk = SHORTEST_CHUNK;
+    while (chunk < LONGEST_CHUNK && 4 * chunk * chunk <= bytes * CHUNK_OVERHEAD)
+        chunk *= 2;
+    return chunk;
+}
+
+size_t hc_shared_chunk(const struct hc_shape *shape, size_t bytes, size_t indices)
 {
     size_t chunk = shape->problem->machine->chunk;
-    if (!chunk)
-        for (chunk = SHORTEST_CHUNK; chunk < LONGEST_CHUNK && chunk * LEAST_CHUNKS < shape->bytes;)
-            chunk *= 2;
-    if (shape->bytes <= chunk)
+    chunk = chunk ? chunk : best_chunk(shape, bytes);
+    if (bytes <= chunk)
         return chunk;
     /* Two chunks' worth of numbers are left for the rounds that drain a pipeline. */
     size_t most_chunks = HC_INDEX_LIMIT / indices - 2;
-    if (shape->bytes / most_chunks + shape->unit > chunk)
-        chunk = shape->bytes / most_chunks + shape->unit;
-    return hc_whole_units(chunk, shape->unit);
+    return hc_whole_units(hc_max(chunk, bytes / most_chunks + shape->unit), shape->unit);
 }
 
 double hc_shared_cost(const struct hc_shape *shape, double hops, double messages, double copies)

@@ -20,13 +20,21 @@ extern const struct hc_algorithm hc_shared_row;     /* scatter, alltoall, reduce
 extern const struct hc_algorithm hc_shared_reduce_to_owners;
 extern const struct hc_algorithm hc_shared_spread_from_owners;
 
-/* Bytes per message in a stream that uses `indices` message numbers for each chunk. */
-size_t hc_shared_chunk(const struct hc_shape *shape, size_t indices);
+/* Bytes per message for a block of `bytes`, in a stream with `indices` numbers for each chunk. */
+size_t hc_shared_chunk(const struct hc_shape *shape, size_t bytes, size_t indices);
 
 /* Chunk `number` of `total` bytes. Empty past the end, and for a number that wrapped below 0. */
 static inline struct hc_range hc_chunk_of(size_t total, size_t chunk, unsigned number)
 {
     return (struct hc_range){number * chunk, hc_clip(total, number * chunk, chunk)};
+}
+
+/* Chunk `number` of a block of the call's IN or OUT, whose writer and readers all know its size. */
+static inline struct hc_range hc_block_chunk(const struct hc_shape *shape, enum hc_role role,
+                                             int block, size_t indices, unsigned number)
+{
+    size_t bytes = hc_block_bytes(shape, role, block);
+    return hc_chunk_of(bytes, hc_shared_chunk(shape, bytes, indices), number);
 }
 
 /* Ends a round in which a stream's message `index` was the last one due, and says whether the

@@ -3,6 +3,7 @@
  *
  * Which NaN an instruction returns depends on the processor and on the order of its operands, which
  * the compiler may swap. So every NaN result is replaced by the one positive quiet NaN. */
+#include "core/kernels/copy.h"
 #include "core/kernels/half.h"
 
 #include <math.h>
@@ -188,4 +189,6 @@ const struct hc_kernels HC_KERNELS = {
         },
     .widen = hc_widen,
     .narrow = hc_narrow,
+    .copy = hc_copy_cached,
+    .stream = hc_copy_streamed,
 };

@@ -1,8 +1,9 @@
 #include "transports/shm/arena.h"
 
+#include "transports/shm/heap.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -20,24 +21,33 @@ struct header {
 };
 
 /* Reserving pages before they are touched turns a SIGBUS into an error. */
-static int reserve(int descriptor, size_t offset, size_t bytes)
+int hc_arena_reserve(const struct hc_arena *arena, size_t offset, size_t bytes)
 {
     struct rlimit limit;
     if (!getrlimit(RLIMIT_FSIZE, &limit) && offset + bytes > limit.rlim_cur)
         return EFBIG; /* the kernel would answer with SIGXFSZ */
     int error;
     do
-        error = posix_fallocate(descriptor, (off_t)offset, (off_t)bytes);
+        error = posix_fallocate(arena->address.descriptor, (off_t)offset, (off_t)bytes);
     while (error == EINTR);
     return error;
 }
 
-static char *map(int descriptor, int protection)
+int hc_arena_unreserve(const struct hc_arena *arena, size_t offset, size_t bytes)
 {
-    char *base = mmap(NULL, HC_ARENA_BYTES, protection, MAP_SHARED | MAP_NORESERVE, descriptor, 0);
+    return fallocate(arena->address.descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                     (off_t)offset, (off_t)bytes)
+               ? errno
+               : 0;
+}
+
+char *hc_arena_map_part(int descriptor, size_t offset, size_t bytes, bool writable)
+{
+    char *base = mmap(NULL, bytes, writable ? PROT_READ | PROT_WRITE : PROT_READ,
+                      MAP_SHARED | MAP_NORESERVE, descriptor, (off_t)offset);
     if (base == MAP_FAILED)
         return NULL;
-    (void)madvise(base, HC_ARENA_BYTES, MADV_DONTDUMP);
+    (void)madvise(base, bytes, MADV_DONTDUMP);
     return base;
 }
 
@@ -46,25 +56,26 @@ int hc_arena_create(struct hc_arena *arena, bool threaded)
     int descriptor = memfd_create("hiercoll", MFD_CLOEXEC);
     if (descriptor < 0)
         return errno;
+    struct hc_arena made = {.address = {.pid = getpid(), .descriptor = descriptor},
+                            .threaded = threaded,
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .used = PAGE};
     struct stat file;
-    char *base = NULL;
-    int error = reserve(descriptor, 0, PAGE);
+    int error = hc_arena_reserve(&made, 0, PAGE);
     if (!error && !fchmod(descriptor, 0600) && !fstat(descriptor, &file))
-        base = map(descriptor, PROT_READ | PROT_WRITE);
-    if (!base) {
+        made.base = hc_arena_map_part(descriptor, 0, HC_ARENA_BYTES, true);
+    if (!made.base) {
         error = error ? error : errno;
         close(descriptor);
         return error;
     }
-    *arena = (struct hc_arena){.base = base,
-                               .address = {getpid(), descriptor, file.st_dev, file.st_ino},
-                               .threaded = threaded,
-                               .lock = PTHREAD_MUTEX_INITIALIZER,
-                               .used = PAGE};
+    made.address.device = file.st_dev;
+    made.address.inode = file.st_ino;
+    *arena = made;
     return 0;
 }
 
-static void free_extents(struct hc_extent *extent)
+void hc_extents_free(struct hc_extent *extent)
 {
     for (struct hc_extent *next; extent; extent = next) {
         next = extent->next;
@@ -76,10 +87,11 @@ void hc_arena_destroy(struct hc_arena *arena)
 {
     atomic_store(&((struct header *)arena->base)->closed, true);
     for (int i = 0; i < HC_ARENA_CLASSES; i++)
-        free_extents(arena->spare_blocks[i]);
+        hc_extents_free(arena->spare_blocks[i]);
     for (int i = 0; i <= HC_MAX_RINGS; i++)
-        free_extents(arena->spare_mailboxes[i]);
-    hc_arena_unmap(arena->base);
+        hc_extents_free(arena->spare_mailboxes[i]);
+    hc_heap_destroy(arena);
+    munmap(arena->base, HC_ARENA_BYTES);
     close(arena->address.descriptor);
     arena->base = NULL;
 }
@@ -94,24 +106,37 @@ static int locate(const struct hc_arena_address *address, char path[PATH_BYTES])
     return file.st_dev == address->device && file.st_ino == address->inode ? 0 : ENOENT;
 }
 
-const char *hc_arena_map(const struct hc_arena_address *address)
+char *hc_arena_map_peer(const struct hc_arena_address *address, size_t offset, size_t bytes)
 {
     char path[PATH_BYTES];
     errno = locate(address, path);
     int descriptor = errno ? -1 : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return NULL;
-    const char *base = map(descriptor, PROT_READ);
+    char *base = hc_arena_map_part(descriptor, offset, bytes, false);
     int error = errno;
     close(descriptor);
     errno = error;
     return base;
 }
 
-void hc_arena_unmap(const char *base) { munmap((void *)base, HC_ARENA_BYTES); }
-
-bool hc_arena_orphaned(const char *base, const struct hc_arena_address *address)
+int hc_arena_view_open(struct hc_arena_view *view, const struct hc_arena_address *address)
 {
+    *view = (struct hc_arena_view){hc_arena_map_peer(address, 0, HC_ARENA_BYTES), NULL, *address};
+    return view->base ? 0 : errno;
+}
+
+void hc_arena_view_close(struct hc_arena_view *view)
+{
+    if (view->base)
+        munmap((void *)view->base, HC_ARENA_BYTES);
+    if (view->heap)
+        munmap(view->heap, HC_HEAP_BYTES);
+}
+
+bool hc_arena_orphaned(const struct hc_arena_view *view)
+{
+    const struct hc_arena_address *address = &view->address;
     char path[PATH_BYTES];
     int error = locate(address, path);
     /* A process that has exited but is not yet reaped hides its descriptors from other users. */
@@ -121,7 +146,7 @@ bool hc_arena_orphaned(const char *base, const struct hc_arena_address *address)
         (void)snprintf(path, sizeof path, "/proc/%d/exe", address->pid);
         gone = readlink(path, &target, 1) < 0 && errno == ENOENT;
     }
-    return gone && !atomic_load(&((struct header *)base)->closed);
+    return gone && !atomic_load(&((struct header *)view->base)->closed);
 }
 
 static void push(struct hc_extent **list, struct hc_extent *extent)
@@ -142,8 +167,10 @@ static struct hc_extent *take(struct hc_arena *arena, struct hc_extent **spares,
         arena->used = offset + bytes;
     }
     struct hc_extent *extent = *spares;
-    if (!extent->backed && reserve(arena->address.descriptor, extent->offset, extent->bytes))
+    if (!extent->backed && hc_arena_reserve(arena, extent->offset, extent->bytes))
         return NULL;
+    if (!extent->backed && extent->bytes % PAGE == 0) /* one call instead of a fault per page */
+        (void)madvise(arena->base + extent->offset, extent->bytes, MADV_POPULATE_WRITE);
     extent->backed = true;
     *spares = extent->next;
     return extent;
@@ -175,9 +202,7 @@ struct hc_extent *hc_arena_take_block(struct hc_arena *arena, size_t least_bytes
 void hc_arena_give_block(struct hc_arena *arena, struct hc_extent *extent)
 {
     if (arena->spare_bytes + extent->bytes > MOST_SPARE_BYTES && extent->bytes >= PAGE)
-        extent->backed =
-            fallocate(arena->address.descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                      (off_t)extent->offset, (off_t)extent->bytes) != 0;
+        extent->backed = hc_arena_unreserve(arena, extent->offset, extent->bytes) != 0;
     if (extent->backed)
         arena->spare_bytes += extent->bytes;
     push(&arena->spare_blocks[size_class(extent->bytes)], extent);

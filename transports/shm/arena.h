@@ -3,6 +3,7 @@
 #define HC_TRANSPORTS_SHM_ARENA_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -11,14 +12,25 @@ enum {
     HC_ARENA_GRAIN = 256, /* every extent begins at a multiple of this */
     HC_ARENA_CLASSES = 32,
     HC_MAX_RINGS = 8,
+    /* Up to here a message is bound by latency, and is best left in the cache. */
+    HC_LONGEST_SHORT_MESSAGE = 2 << 10,
 };
 
 #define HC_ARENA_BYTES ((size_t)1 << 30) /* of address space; the file grows with its use */
+
+#define HC_HEAP_BYTES ((size_t)16 << 30) /* follows it in the file; see heap.h */
 
 /* All that another process needs to map the arena. */
 struct hc_arena_address {
     int32_t pid, descriptor;
     uint64_t device, inode;
+};
+
+/* Another rank's arena, mapped read-only. */
+struct hc_arena_view {
+    const char *base;
+    _Atomic(char *) heap;
+    struct hc_arena_address address;
 };
 
 struct hc_extent {
@@ -41,6 +53,8 @@ struct hc_arena {
     struct hc_extent *spare_mailboxes[HC_MAX_RINGS + 1];
     struct hc_block *held; /* blocks that belong to a slot */
     size_t held_bytes;
+    _Atomic(char *) heap; /* may be read without the lock */
+    struct hc_extent *heap_extents;
 };
 
 /* Returns 0 or an errno value. */
@@ -48,11 +62,18 @@ int hc_arena_create(struct hc_arena *arena, bool threaded);
 /* Every extent must have been given back. */
 void hc_arena_destroy(struct hc_arena *arena);
 
-/* Read-only. NULL, with errno set, on failure. */
-const char *hc_arena_map(const struct hc_arena_address *address);
-void hc_arena_unmap(const char *base);
+/* Returns 0 or an errno value. */
+int hc_arena_view_open(struct hc_arena_view *view, const struct hc_arena_address *address);
+void hc_arena_view_close(struct hc_arena_view *view);
 /* True once the owner has ended without destroying its arena. */
-bool hc_arena_orphaned(const char *base, const struct hc_arena_address *address);
+bool hc_arena_orphaned(const struct hc_arena_view *view);
+
+/* For the heap. Mapping gives NULL with errno set; the others return 0 or an errno value. */
+char *hc_arena_map_part(int descriptor, size_t offset, size_t bytes, bool writable);
+char *hc_arena_map_peer(const struct hc_arena_address *address, size_t offset, size_t bytes);
+int hc_arena_reserve(const struct hc_arena *arena, size_t offset, size_t bytes);
+int hc_arena_unreserve(const struct hc_arena *arena, size_t offset, size_t bytes);
+void hc_extents_free(struct hc_extent *extent);
 
 static inline void hc_arena_lock(struct hc_arena *arena)
 {

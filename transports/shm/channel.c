@@ -1,11 +1,19 @@
 #include "transports/shm/channel.h"
 
+#include "core/clock.h"
+#include "transports/shm/heap.h"
+
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A slot keeps its block for next time until the process holds this much. Then every block that
  * has been read is taken back. One that hasn't is never waited for: its readers may be waiting for
  * this rank in another context. So beyond this, memory follows the data in flight. */
 enum { HELD_BUDGET = 8 << 20 };
+
+/* A line comes from a shared cache in 20 to 60 ns, and from another die in over 100. */
+enum { FAR_NANOSECONDS = 75, SAMPLE_EVERY = 32, MOST_VOTES = 2 };
 
 struct hc_block {
     struct hc_block *next, **link; /* in the arena's list */
@@ -80,7 +88,34 @@ char *hc_channel_block(struct hc_channel *channel, struct hc_slot_state *state, 
         memory = channel->arena->base + state->block->extent->offset;
     }
     hc_arena_unlock(channel->arena);
+    state->last_payload = memory;
     return memory;
+}
+
+void hc_channel_sample_distance(struct hc_channel *channel, const struct hc_receipt *receipt)
+{
+    struct hc_distance *distance = &channel->distances[receipt->ring];
+    struct hc_channel_peer *peer =
+        hc_channel_peer(channel, receipt->readers[distance->turn++ % receipt->reader_count]);
+    distance->countdown = 0;
+    if (peer->mailbox == channel->mailbox)
+        return;
+    /* Touching the page first would teach the processor to prefetch the line. */
+    atomic_thread_fence(memory_order_seq_cst);
+    uint64_t idle = hc_nanoseconds(), before = hc_nanoseconds();
+    uint64_t pulse = atomic_load(&peer->mailbox->entered) + atomic_load(&peer->mailbox->pulse);
+    int64_t miss = (int64_t)(hc_nanoseconds() - before) - (int64_t)(before - idle);
+    distance->countdown = SAMPLE_EVERY / 8;
+    if (pulse == peer->pulse)
+        return; /* the line was still in this rank's cache */
+    peer->pulse = pulse;
+
+    int vote = miss > FAR_NANOSECONDS ? 1 : -1;
+
+    if (distance->votes == vote * MOST_VOTES)
+        distance->countdown = SAMPLE_EVERY;
+    else
+        distance->votes = (int8_t)(distance->votes + vote);
 }
 
 bool hc_channel_open(struct hc_channel *channel, struct hc_arena *arena, int ranks, int peers,
@@ -111,13 +146,14 @@ bool hc_channel_open(struct hc_channel *channel, struct hc_arena *arena, int ran
     return true;
 }
 
-void hc_channel_add_peer(struct hc_channel *channel, int peer, int rank, const char *arena,
+void hc_channel_add_peer(struct hc_channel *channel, int peer, int rank, struct hc_arena_view *view,
                          const struct hc_mailbox_address *address)
 {
     channel->peer_of[rank] = (uint16_t)peer;
     channel->peers[peer] =
-        arena ? (struct hc_channel_peer){arena, (const void *)(arena + address->offset), 0}
-              : (struct hc_channel_peer){channel->arena->base, channel->mailbox, UINT64_MAX};
+        view->base
+            ? (struct hc_channel_peer){view, (const void *)(view->base + address->offset), 0, 0}
+            : (struct hc_channel_peer){view, channel->mailbox, UINT64_MAX, 0};
     if (address->first_call > channel->call) {
         channel->call = address->first_call;
         atomic_store_explicit(&channel->mailbox->call, channel->call, memory_order_release);
@@ -130,6 +166,26 @@ bool hc_channel_drained(const struct hc_channel *channel)
         if (!has_been_read(channel, &channel->states[slot].receipt))
             return false;
     return true;
+}
+
+const char *hc_channel_borrow(struct hc_channel_peer *peer, const struct hc_slot *slot, int *error)
+{
+    size_t offset;
+    memcpy(&offset, slot->payload, sizeof offset);
+    const char *heap = hc_heap_of(peer->view);
+    *error = heap ? 0 : errno;
+    return heap ? heap + offset : NULL;
+}
+
+bool hc_channel_repaid(struct hc_channel *channel)
+{
+    /* The readers may be lenders too, and wait for this rank in the same way. */
+    for (int ring = 0; ring < channel->rings; ring++)
+        if (atomic_load_explicit(&channel->mailbox->released[ring], memory_order_relaxed) !=
+            UINT64_MAX)
+            hc_channel_release(channel, ring, UINT64_MAX);
+    channel->lending = !hc_channel_drained(channel);
+    return !channel->lending;
 }
 
 void hc_channel_close(struct hc_channel *channel)

@@ -20,13 +20,17 @@ enum {
     /* Odd, so that calls of one message use every slot in turn, and large enough that a call of a
      * few messages does not need the slots of the call before. */
     HC_SLOT_STRIDE = 5,
+    /* In a label, in place of a block: the payload is in the slot, or in the writer's heap at the
+     * offset that the slot holds. */
+    HC_IN_SLOT = 0,
+    HC_IN_HEAP = 1,
 };
 
 /* The first 48 bytes of payload share the stamp's cache line. */
+
 struct hc_slot {
     _Atomic uint64_t call;
-    _Atomic uint64_t
-        label; /* the position, then the payload's block in grains, or 0 if it is here */
+    _Atomic uint64_t label; /* the position, then the payload's block in grains */
     char payload[HC_SLOT_PAYLOAD];
 };
 
@@ -37,6 +41,7 @@ struct hc_mailbox {
     _Atomic uint64_t released[HC_MAX_RINGS];              /* and in it, all positions below these */
     alignas(HC_ARENA_GRAIN / 2) _Atomic uint64_t entered; /* the last call begun, for diagnosis */
     _Atomic uint64_t failed;                              /* nonzero once the owner has given up */
+    _Atomic uint64_t pulse; /* changes as the owner reads; see hc_channel_is_far */
     alignas(HC_ARENA_GRAIN) struct hc_slot slots[];
 };
 
@@ -49,25 +54,36 @@ struct hc_receipt {
 
 struct hc_slot_state {
     struct hc_receipt receipt;
-    struct hc_block *block; /* guarded by the arena's lock: another context may take it */
+    const char *last_payload; /* a hint: the block may have been taken since */
+    struct hc_block *block;   /* guarded by the arena's lock: another context may take it */
 };
 
 struct hc_channel_peer {
-    const char *arena;
+    struct hc_arena_view *view;
     const struct hc_mailbox *mailbox;
     uint64_t reached; /* a call that the peer is known to have begun */
+    uint64_t pulse;   /* when last timed: its `entered` plus its `pulse` */
+};
+
+/* How far a ring's readers are, as far as timing has shown. */
+struct hc_distance {
+    uint8_t countdown; /* messages until the next sample */
+    int8_t votes;      /* positive for far */
+    uint16_t turn;     /* among the readers */
 };
 
 struct hc_channel {
     struct hc_mailbox *mailbox;
     uint64_t call;
     unsigned marked_rings;
+    bool lending; /* the call has published a user's buffer, and must outlast its readers */
     int rings;
     uint16_t *peer_of; /* by rank of the context, for those on this node */
     struct hc_channel_peer *peers;
     struct hc_slot_state *states;
     struct hc_arena *arena;
     struct hc_extent *extent;
+    struct hc_distance distances[HC_MAX_RINGS];
 };
 
 /* What the other ranks need to know of a mailbox. */
@@ -79,8 +95,8 @@ struct hc_mailbox_address {
 /* False if memory or address space ran out. */
 bool hc_channel_open(struct hc_channel *channel, struct hc_arena *arena, int ranks, int peers,
                      int rings, struct hc_mailbox_address *address);
-/* Once for each rank of the node, `peer` counting from 0; `arena` is NULL for this rank itself. */
-void hc_channel_add_peer(struct hc_channel *channel, int peer, int rank, const char *arena,
+/* Once for each rank of the node, this one included, `peer` counting from 0. */
+void hc_channel_add_peer(struct hc_channel *channel, int peer, int rank, struct hc_arena_view *view,
                          const struct hc_mailbox_address *address);
 /* Whether every message has been read, so that the channel may be closed. */
 bool hc_channel_drained(const struct hc_channel *channel);
@@ -88,6 +104,19 @@ void hc_channel_close(struct hc_channel *channel);
 
 /* Memory for a payload that does not fit in its slot; NULL if there is none. */
 char *hc_channel_block(struct hc_channel *channel, struct hc_slot_state *state, size_t bytes);
+
+void hc_channel_sample_distance(struct hc_channel *channel, const struct hc_receipt *receipt);
+
+/* Whether the readers of a message share no cache with this rank. Overwriting lines that they hold
+ * then costs more than going through memory. Topology can't tell: ranks may be unbound, and a
+ * hypervisor moves cores between dies unseen. So now and then it times one cache miss. */
+static inline bool hc_channel_is_far(struct hc_channel *channel, const struct hc_receipt *receipt)
+{
+    struct hc_distance *distance = &channel->distances[receipt->ring];
+    if (!distance->countdown--)
+        hc_channel_sample_distance(channel, receipt);
+    return distance->votes > 0;
+}
 
 static inline uint64_t hc_position(size_t segment, unsigned index)
 {
@@ -128,21 +157,54 @@ static inline bool hc_channel_reusable(struct hc_channel *channel, const struct 
     return true;
 }
 
-/* `block` is from hc_channel_block, or NULL for a payload in the slot. */
+static inline uint64_t hc_channel_grains(const struct hc_channel *channel, const char *block)
+{
+    return (uint64_t)(block - channel->arena->base) / HC_ARENA_GRAIN;
+}
+
 static inline void hc_channel_publish(struct hc_channel *channel, size_t slot_number,
-                                      uint64_t position, const char *block)
+                                      uint64_t position, uint64_t grains)
 {
     struct hc_slot *slot = &channel->mailbox->slots[slot_number];
-    uint64_t grains = block ? (uint64_t)(block - channel->arena->base) / HC_ARENA_GRAIN : 0;
     /* Either store may be the one that completes the stamp, so both release the payload. */
     atomic_store_explicit(&slot->label, position << HC_BLOCK_BITS | grains, memory_order_release);
     atomic_store_explicit(&slot->call, channel->call, memory_order_release);
 }
 
-/* The payload of a peer's message, or NULL if it is not there yet. */
+static inline void hc_prefetch_for_writing(const char *line)
+{
+#if defined(__x86_64__)
+    /* The builtin needs -mprfchw; processors without the instruction ignore it. */
+    __asm__("prefetchw %0" : : "m"(*line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
+/* Readers still hold the lines of the slot that the next call will use. Asking for them now, while
+ * this call waits anyway, takes one of a message's two cache-line trips off the next one's path. */
+static inline void hc_channel_warm(const struct hc_channel *channel, size_t slot_number,
+                                   size_t bytes)
+{
+    size_t next = slot_number - slot_number % HC_SLOTS + (slot_number + HC_SLOT_STRIDE) % HC_SLOTS;
+    const char *memory = (const char *)&channel->mailbox->slots[next];
+    if (bytes <= HC_SLOT_PAYLOAD) {
+        bytes += offsetof(struct hc_slot, payload);
+    } else {
+        hc_prefetch_for_writing(memory);
+        memory = channel->states[next].last_payload;
+    }
+    for (size_t at = 0; memory && at < bytes; at += 64)
+        hc_prefetch_for_writing(memory + at);
+}
+
+/* NULL if the peer's heap can't be mapped, with the reason in *error. */
+const char *hc_channel_borrow(struct hc_channel_peer *peer, const struct hc_slot *slot, int *error);
+
+/* The payload of a peer's message, or NULL if it is not there yet or *error is set. */
 static inline const char *hc_channel_peek(const struct hc_channel *channel,
                                           struct hc_channel_peer *peer, const struct hc_slot *slot,
-                                          uint64_t position)
+                                          uint64_t position, int *error)
 {
     if (atomic_load_explicit(&slot->call, memory_order_acquire) != channel->call)
         return NULL;
@@ -152,15 +214,22 @@ static inline const char *hc_channel_peek(const struct hc_channel *channel,
     /* A free acknowledgement of all earlier calls. */
     peer->reached = peer->reached > channel->call ? peer->reached : channel->call;
     uint64_t grains = label & ((1 << HC_BLOCK_BITS) - 1);
-    return grains ? peer->arena + grains * HC_ARENA_GRAIN : slot->payload;
+    if (grains == HC_IN_SLOT)
+        return slot->payload;
+    return grains == HC_IN_HEAP ? hc_channel_borrow(peer, slot, error)
+                                : peer->view->base + grains * HC_ARENA_GRAIN;
 }
 
 /* Promises to read no position below `end` any more. */
 static inline void hc_channel_release(struct hc_channel *channel, int ring, uint64_t end)
 {
     channel->marked_rings |= 1U << ring;
+    atomic_store_explicit(&channel->mailbox->pulse, end, memory_order_relaxed);
     atomic_store_explicit(&channel->mailbox->released[ring], end, memory_order_release);
 }
+
+/* For a lender that has nothing left to read: whether its buffers have been read. */
+bool hc_channel_repaid(struct hc_channel *channel);
 
 static inline void hc_channel_end_call(struct hc_channel *channel)
 {

@@ -41,14 +41,13 @@ void bench_share(const bench_group *group, const void *mine, void *all, size_t b
 
 void *bench_special_create(const bench_group *group, size_t bytes)
 {
-    (void)group;
-    return malloc(bytes);
+    void *buffer;
+    return hiercoll_alloc(hiercoll_context_runtime(group->context), bytes, &buffer) ? NULL : buffer;
 }
 
 void bench_special_destroy(const bench_group *group, void *buffer)
 {
-    (void)group;
-    free(buffer);
+    hiercoll_free(hiercoll_context_runtime(group->context), buffer);
 }
 
 static hiercoll_buffer describe_block(const bench_cell *cell)
