@@ -24,6 +24,15 @@ struct hc_machine {
     enum { HC_NO_MULTICAST, HC_MULTICAST_BY_RULE, HC_MULTICAST_PREFERRED } multicast;
 };
 
+/* A network this slow to answer is taken for sockets. There a send of up to HC_EAGER_BYTES returns
+ * at once, and a longer one first waits for word from its receiver. */
+static inline bool hc_over_sockets(const struct hc_machine *machine)
+{
+    return machine->network.latency >= 5000;
+}
+
+enum { HC_EAGER_BYTES = 63 << 10 };
+
 /* The blocks of IN and OUT, with p ranks and in packed bytes:
  *
  *   bcast                   OUT only, on the root too, which must not write it

@@ -111,9 +111,10 @@ const struct hc_algorithm *hc_select(const struct hc_problem *problem)
     return best ? best : select_among(problem, true);
 }
 
+/* Sockets run at anything from 1 to 25 Gbit/s. The geometric mean errs least at both ends. */
 void hc_machine_set_links(struct hc_machine *machine, bool rdma)
 {
     machine->shared = (struct hc_link){.latency = 100, .overhead = 25, .per_byte = 0.04};
     machine->network = rdma ? (struct hc_link){.latency = 1200, .overhead = 200, .per_byte = 0.08}
-                            : (struct hc_link){.latency = 15000, .overhead = 5000, .per_byte = 0.8};
+                            : (struct hc_link){.latency = 15000, .overhead = 5000, .per_byte = 1.6};
 }

@@ -17,13 +17,13 @@ struct hc_fragment {
     size_t bytes;
 };
 
-enum { HC_FRAGMENTS_IN_FLIGHT = 2 };
+enum { HC_FRAGMENTS_IN_FLIGHT = 8 };
 
 /* A network step that has begun. */
 struct hc_transfer {
     const struct hc_step *step;
     const struct hc_transfer *after; /* the same way between the same ranks, so it goes first */
-    size_t posted_bytes, finished_bytes;
+    size_t fragment_bytes, posted_bytes, finished_bytes;
     size_t posted, finished; /* fragments */
     struct hc_fragment fragments[HC_FRAGMENTS_IN_FLIGHT];
 };

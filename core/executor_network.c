@@ -7,6 +7,8 @@
 
 _Static_assert((int)HC_LARGEST_UNIT <= (int)HC_NET_MAX_MESSAGE, "a fragment holds whole units");
 
+enum { LONG_TRANSFER = 512 << 10 };
+
 static bool is_sending(const struct hc_transfer *transfer) { return hc_step_sends(transfer->step); }
 
 /* An empty transfer is one empty fragment. */
@@ -52,14 +54,15 @@ static hiercoll_status post(hiercoll_context *context, const struct hc_lane *lan
 {
     const struct hc_executor *executor = &context->executor;
     const struct hc_step *step = transfer->step;
-    size_t bytes = step->bytes - transfer->posted_bytes;
-    if (bytes > HC_NET_MAX_MESSAGE)
-        bytes = hc_whole_units(HC_NET_MAX_MESSAGE, executor->job->key.unit);
+    size_t bytes = hc_min(step->bytes - transfer->posted_bytes, transfer->fragment_bytes);
     struct hc_fragment fragment = {.bytes = bytes};
     struct hc_place place =
         hc_at(is_sending(transfer) ? step->from : step->to, transfer->posted_bytes);
-    char *data =
-        step->kind == HC_RECEIVE_REDUCE ? NULL : hc_lane_address(executor, lane, place, bytes);
+    char *data = hc_lane_address(executor, lane, place, bytes);
+    /* An operand can land where the result goes, unless the other operand is there. */
+    if (step->kind == HC_RECEIVE_REDUCE &&
+        data == hc_lane_address(executor, lane, hc_at(step->from, transfer->posted_bytes), bytes))
+        data = NULL;
     if (!data && bytes && !(data = fragment.bounce = malloc(bytes)))
         return HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "no memory for a network buffer");
     hiercoll_status status = HIERCOLL_OK;
@@ -91,6 +94,7 @@ static hiercoll_status deliver(const struct hc_executor *executor, const struct 
         return hc_lane_store(executor, lane, to, fragment->bounce, fragment->bytes);
     struct hc_step sources[2];
     int mine = step->order == HC_PEER_FIRST;
+    sources[!mine].from = to;
     sources[mine].from = hc_at(step->from, transfer->finished_bytes);
     executor->operands[mine] = NULL;
     executor->operands[!mine] = fragment->bounce;
@@ -113,7 +117,8 @@ static hiercoll_status finish(hiercoll_context *context, const struct hc_lane *l
         if (!status && !done)
             return HIERCOLL_OK;
     }
-    if (!status && fragment->bounce && !is_sending(transfer))
+    if (!status && !is_sending(transfer) &&
+        (fragment->bounce || transfer->step->kind == HC_RECEIVE_REDUCE))
         status = deliver(&context->executor, lane, transfer, fragment);
     free(fragment->bounce);
     transfer->finished++;
@@ -127,15 +132,30 @@ static hiercoll_status post_more(hiercoll_context *context, const struct hc_lane
 {
     hiercoll_status status = HIERCOLL_OK;
     while (!status && !is_posted(transfer) && (!transfer->after || is_posted(transfer->after)) &&
-           transfer->posted < transfer->finished + HC_FRAGMENTS_IN_FLIGHT)
+           transfer->posted < transfer->finished + HC_FRAGMENTS_IN_FLIGHT &&
+           transfer->posted_bytes - transfer->finished_bytes <= HC_NET_MAX_MESSAGE)
         status = post(context, lane, transfer);
     return status;
+}
+
+/* In a pipeline a rendezvous waits behind the data of other lanes, once in each direction, so there
+ * all but long transfers go as eager fragments. */
+static size_t fragment_bytes(const struct hc_plan *plan, const struct hc_step *step)
+{
+    if (step->bytes <= HC_EAGER_BYTES)
+        return step->bytes;
+    bool pipelined = plan->schedule.window > 1 && plan->problem.bytes > plan->schedule.segment;
+    bool eager = pipelined && hc_over_sockets(plan->problem.machine) &&
+                 step->bytes <= LONG_TRANSFER && step->kind != HC_MULTICAST &&
+                 step->kind != HC_RECEIVE_MULTICAST;
+    return hc_whole_units(eager ? HC_EAGER_BYTES : HC_NET_MAX_MESSAGE, plan->problem.unit);
 }
 
 void hc_transfer_begin(hiercoll_context *context, struct hc_lane *lane, const struct hc_step *step)
 {
     struct hc_transfer *transfer = &lane->transfers[lane->transfer_count++];
-    *transfer = (struct hc_transfer){.step = step};
+    *transfer = (struct hc_transfer){
+        .step = step, .fragment_bytes = fragment_bytes(context->executor.plan, step)};
     for (const struct hc_transfer *earlier = transfer; earlier-- > lane->transfers;)
         if (is_sending(earlier) == is_sending(transfer)) {
             transfer->after = earlier->step->peer == step->peer ? earlier : NULL;

@@ -60,9 +60,12 @@ int hc_pipeline_chunk(const struct hc_shape *shape, int streams, int fill)
     const struct hc_machine *machine = shape->problem->machine;
     size_t chunk = machine->segment ? hc_min(machine->segment, 1 << 30) : LONGEST_CHUNK;
     if (!machine->segment && fill > 0) {
-        double startup = machine->network.latency + streams * machine->network.overhead;
+        bool eager = hc_over_sockets(machine);
+        size_t longest = eager ? HC_EAGER_BYTES : LONGEST_CHUNK;
+        double startup =
+            streams * machine->network.overhead + (eager ? 0 : machine->network.latency);
         double best = sqrt((double)shape->bytes * startup / (fill * per_byte(shape))) / streams;
-        chunk = best < LONGEST_CHUNK ? hc_max((size_t)best, SHORTEST_CHUNK) : LONGEST_CHUNK;
+        chunk = best < (double)longest ? hc_max((size_t)best, SHORTEST_CHUNK) : longest;
     }
     size_t units = hc_max(shape->bytes / shape->unit, 1), most = hc_max(chunk / shape->unit, 1);
     size_t rounds = hc_divide_up(units, most * (size_t)streams);
@@ -73,8 +76,12 @@ struct hc_work hc_pipeline_work(const struct hc_shape *shape, int streams, int f
 {
     size_t per_round = hc_max(hc_chunk_bytes(shape), 1) * (size_t)streams;
     double rounds = (double)hc_divide_up(shape->bytes, per_round) + fill;
-    return (struct hc_work){
-        .rounds = rounds, .messages = rounds * streams, .bytes = rounds * (double)per_round};
+    /* Eager chunks follow each other without a pause, so only the first waits out the latency. */
+    bool eager =
+        hc_over_sockets(shape->problem->machine) && hc_chunk_bytes(shape) <= HC_EAGER_BYTES;
+    return (struct hc_work){.rounds = eager ? fill + 1 : rounds,
+                            .messages = rounds * streams,
+                            .bytes = rounds * (double)per_round};
 }
 
 int hc_chain_chunk(const struct hc_shape *shape)

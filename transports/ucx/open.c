@@ -237,6 +237,7 @@ static hiercoll_status ucx_open(const struct hc_net_setup *setup, bool multicast
         destroy(ucx);
         return status;
     }
+    ucx->rdma = outcome->rdma;
     outcome->net = &ucx->net;
     return HIERCOLL_OK;
 }
