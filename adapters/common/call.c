@@ -1,12 +1,17 @@
 #include "common/call.h"
 
+/* Some hosts are built, or run, without checks. */
+static bool host_checks_arguments(void)
+{
+    return !hc_process.runtime || hc_host.Send("", -1, MPI_BYTE, MPI_PROC_NULL, 0, hc_process.channel) != MPI_SUCCESS;
+}
+
 int hc_translate_alias(const struct hc_comm *comm, hiercoll_call *call)
 {
     bool receives = call->collective != HIERCOLL_REDUCE || call->root == comm->rank;
     if (!receives || !call->send.data || call->receive.count == 0)
         return MPI_SUCCESS;
-    if (hc_process.checks_arguments &&
-        hc_family_refuses_alias(call->collective, call->receive.count))
+    if (hc_family_refuses_alias(call->collective, call->receive.count) && host_checks_arguments())
         return HC_TO_HOST;
     call->send.data = HIERCOLL_IN_PLACE;
     return MPI_SUCCESS;
@@ -34,10 +39,7 @@ static const char *needs_host(const struct hc_comm *comm, const struct hc_mpi_ca
 {
     if (from->reduces && !hc_map_find(&hc_predefined_ops, (uintptr_t)from->op))
         return "user op, and this MPI has no progress hook";
-    /* Until it is open, ranks may differ in what they know of the context. */
-    hiercoll_context *context =
-        comm->open ? comm->context : hiercoll_runtime_world(hc_process.runtime);
-    if (hiercoll_context_uses_host(context))
+    if (hiercoll_context_uses_host(comm->context))
         return "host transport, and this MPI has no progress hook";
     return NULL;
 }
@@ -49,20 +51,15 @@ static int begin(struct hc_comm *comm, const struct hc_mpi_call *from, enum hc_m
     int code = hc_translate((struct hc_translation){comm, from, operands, true}, &call);
     if (HC_UNLIKELY(code))
         return hc_untranslated(from->name, code, &call);
-    /* Preparing is collective even then, and Open MPI would not show the call on every rank. */
-    if (mode == HC_PERSISTENT && hc_call_is_empty(comm, &call))
-        return hc_decline(from->name, "no data");
     if (HC_UNLIKELY(!comm->open) && (code = hc_comm_admit(comm, from->name, mode, &call)))
         return code;
     const char *reason = hc_host_is_unreachable() ? needs_host(comm, from) : NULL;
     if (HC_UNLIKELY(reason))
         return hc_decline(from->name, reason);
 
-    hc_family_hook();
     hiercoll_status status = mode == HC_PERSISTENT ? hiercoll_prepare(comm->context, &call, request)
                                                    : hiercoll_start(comm->context, &call, request);
-    if (HC_UNLIKELY(!comm->open))
-        hiercoll_progress(hc_process.runtime); /* sees the exchange off while we still can */
+    hc_family_hook();
     return HC_UNLIKELY(status) ? hc_not_run(from->name, status) : MPI_SUCCESS;
 }
 

@@ -101,11 +101,6 @@ static size_t agreed_bytes(const struct hc_comm *comm, const hiercoll_call *call
     return add_bytes(0, side->count, side->type);
 }
 
-bool hc_call_is_empty(const struct hc_comm *comm, const hiercoll_call *call)
-{
-    return agreed_bytes(comm, call) == 0;
-}
-
 /* A call that may wait uses the blocking allgather. In Open MPI a nonblocking one would take a tag
  * whose turn a pending MPI_Comm_idup makes uncertain. */
 static int exchange_now(void *comm, const void *mine, void *all, size_t bytes, void **pending)
@@ -158,13 +153,12 @@ static int set_up(struct hc_comm *comm, bool may_wait)
             .exchange = {may_wait ? exchange_now : exchange_later, comm},
         };
         hiercoll_context *context;
+        status = hiercoll_context_create(hc_process.runtime, &options, &context);
         if (!may_wait)
             hc_family_hook();
-        status = hiercoll_context_create(hc_process.runtime, &options, &context);
         if (status == HIERCOLL_OK) {
             keep_context(comm, context);
-            comm->open = may_wait || !hc_host_is_unreachable();
-            comm->delay = comm->open ? 0 : CALLS_DURING_EXCHANGE;
+            comm->delay = hc_host_is_unreachable() ? CALLS_DURING_EXCHANGE : 0;
         }
     } else {
         comm->refusal = "communicator reaches outside MPI_COMM_WORLD";
@@ -179,7 +173,7 @@ int hc_comm_admit(struct hc_comm *comm, const char *name, enum hc_mode mode,
     if (!hc_process.runtime)
         return HC_TO_HOST;
     size_t bytes = agreed_bytes(comm, call);
-    if (bytes == 0)
+    if (bytes == 0) /* must not count: Open MPI shows it to a component on some ranks only */
         return hc_decline(name, "no data");
     if (!comm->context) {
         if (mode != HC_PERSISTENT && bytes < BYTES_WORTH_SETUP &&
@@ -189,13 +183,11 @@ int hc_comm_admit(struct hc_comm *comm, const char *name, enum hc_mode mode,
         if (code || comm->refusal)
             return code ? code : hc_decline(name, comm->refusal);
     }
-    if (!comm->open && mode != HC_NONBLOCKING) {
-        /* After this, every rank knows that its exchange is complete. */
-        comm->open = true;
-        return hc_error_code(hiercoll_barrier(comm->context));
+    if (mode == HC_NONBLOCKING && comm->delay > 0) {
+        comm->delay--;
+        return hc_decline(name, "new communicator");
     }
-    if (comm->open || comm->delay == 0)
-        return MPI_SUCCESS;
-    comm->delay--;
-    return hc_decline(name, "new communicator");
+    comm->open = true;
+    hiercoll_progress(hc_process.runtime); /* notices a finished exchange */
+    return MPI_SUCCESS;
 }

@@ -40,9 +40,6 @@ static inline bool hc_host_is_unreachable(void)
     return !hc_process.hooked && !hc_process.threads;
 }
 
-/* Whether a call moves no bytes. Open MPI shows such a call to a component on some ranks only. */
-bool hc_call_is_empty(const struct hc_comm *comm, const hiercoll_call *call);
-
 /* The runtime is about to take all contexts with it. */
 void hc_comms_close(void);
 

@@ -123,14 +123,14 @@
 
 /* ---- Other functions. Each list calls F(Function, (parameters), (arguments)). ---- */
 
-#define HC_ON_ANY(F, Name, Requests) \
-    F(Name, (int count, Requests requests, int *index, int *flag, MPI_Status *status), \
+#define HC_ON_ANY(F, Name) \
+    F(Name, (int count, MPI_Request *requests, int *index, int *flag, MPI_Status *status), \
       (count, requests, index, flag, status))
-#define HC_ON_ALL(F, Name, Requests) \
-    F(Name, (int count, Requests requests, int *flag, MPI_Status *statuses), \
+#define HC_ON_ALL(F, Name) \
+    F(Name, (int count, MPI_Request *requests, int *flag, MPI_Status *statuses), \
       (count, requests, flag, statuses))
-#define HC_ON_SOME(F, Name, Requests) \
-    F(Name, (int count, Requests requests, int *found, int *indices, MPI_Status *statuses), \
+#define HC_ON_SOME(F, Name) \
+    F(Name, (int count, MPI_Request *requests, int *found, int *indices, MPI_Status *statuses), \
       (count, requests, found, indices, statuses))
 
 #define HC_REQUEST_FUNCTIONS(F) \
@@ -139,16 +139,16 @@
       (count, requests, statuses)) \
     F(Waitany, (int count, MPI_Request *requests, int *index, MPI_Status *status), \
       (count, requests, index, status)) \
-    HC_ON_SOME(F, Waitsome, MPI_Request *) \
+    HC_ON_SOME(F, Waitsome) \
     F(Test, (MPI_Request *request, int *flag, MPI_Status *status), (request, flag, status)) \
-    HC_ON_ALL(F, Testall, MPI_Request *) \
-    HC_ON_ANY(F, Testany, MPI_Request *) \
-    HC_ON_SOME(F, Testsome, MPI_Request *) \
+    HC_ON_ALL(F, Testall) \
+    HC_ON_ANY(F, Testany) \
+    HC_ON_SOME(F, Testsome) \
     F(Request_get_status, (MPI_Request request, int *flag, MPI_Status *status), \
       (request, flag, status)) \
-    HC_ON_ALL(F, Request_get_status_all, MPI_Request *) \
-    HC_ON_ANY(F, Request_get_status_any, MPI_Request *) \
-    HC_ON_SOME(F, Request_get_status_some, MPI_Request *) \
+    HC_ON_ALL(F, Request_get_status_all) \
+    HC_ON_ANY(F, Request_get_status_any) \
+    HC_ON_SOME(F, Request_get_status_some) \
     F(Start, (MPI_Request *request), (request)) \
     F(Startall, (int count, MPI_Request *requests), (count, requests)) \
     F(Request_free, (MPI_Request *request), (request)) \

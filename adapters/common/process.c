@@ -128,8 +128,6 @@ bool hc_process_start(void *library)
     if (PMPI_Comm_dup(MPI_COMM_WORLD, &hc_process.channel))
         return false;
     PMPI_Comm_set_errhandler(hc_process.channel, MPI_ERRORS_RETURN);
-    hc_process.checks_arguments =
-        hc_host.Send(&level, -1, MPI_BYTE, MPI_PROC_NULL, 0, hc_process.channel) != MPI_SUCCESS;
     hc_process.hooked = hc_family_open();
 
     hc_process.runtime = create_runtime();

@@ -35,7 +35,6 @@ struct hc_process {
     hiercoll_runtime *runtime; /* NULL when every call goes to the host */
     bool threads;              /* MPI_THREAD_MULTIPLE */
     bool hooked;               /* the host calls hiercoll_progress while it waits */
-    bool checks_arguments;     /* the host does; some are built or run without */
     MPI_Comm channel;          /* a private copy of MPI_COMM_WORLD that returns its errors */
     void *library;             /* the host, for dlsym */
     pthread_mutex_t mutex;

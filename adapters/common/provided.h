@@ -12,7 +12,7 @@ struct hc_comm;
 
 /* Returns whether the host can be made to call hiercoll_progress while it waits. */
 bool hc_family_open(void);
-/* Makes it do so from now on. Called before each request starts, so it must be cheap. */
+/* Makes it do so while requests are pending. Called after each start, so it must be cheap. */
 void hc_family_hook(void);
 void hc_family_close(void);
 
@@ -32,6 +32,9 @@ bool hc_family_refuses_alias(hiercoll_collective collective, size_t count);
 /* The host's own allgather of bytes; the blocking one if `request` is NULL. */
 int hc_adapter_allgather(struct hc_comm *comm, const void *mine, void *all, int bytes,
                          MPI_Request *request);
+
+/* Whether MPI_Type_get_envelope may be asked about it. */
+bool hc_adapter_can_decode(MPI_Datatype type);
 
 /* A held handle stays valid even if the program frees it. Holding fails when out of memory. */
 bool hc_adapter_hold_type(MPI_Datatype type);

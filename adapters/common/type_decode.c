@@ -1,6 +1,7 @@
 /* Rebuilds a derived type from the arguments of its constructors. */
 #include <stdlib.h>
 
+#include "common/provided.h"
 #include "common/types.h"
 
 /* Past these, the host packs the type. */
@@ -109,7 +110,7 @@ static void free_contents(struct contents *c)
     for (MPI_Count i = c->part_count; i-- > 0;) {
         if (!repeats_previous_part(c, i))
             hiercoll_type_free(c->parts[i]);
-        if (!is_predefined(read_envelope(c->handles[i]).combiner))
+        if (!hc_adapter_can_decode(c->handles[i]) || !is_predefined(read_envelope(c->handles[i]).combiner))
             hc_host.Type_free(&c->handles[i]);
     }
     free(c->numbers);
@@ -267,6 +268,8 @@ static const hiercoll_type *match_host(const hiercoll_type *type, MPI_Datatype h
 
 static struct hc_mpi_type decode(MPI_Datatype handle, struct budget *budget)
 {
+    if (!hc_adapter_can_decode(handle))
+        return (struct hc_mpi_type){0};
     struct contents c = read_envelope(handle);
     if (is_predefined(c.combiner))
         return hc_type_predefined(handle, c.combiner);

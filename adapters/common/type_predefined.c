@@ -136,10 +136,11 @@ static enum kind kind_of(MPI_Datatype handle, int combiner, MPI_Count size)
 }
 
 /* hiercoll's logical ops give 1, but Intel's Fortran compiler spells .TRUE. as -1. */
-static bool fortran_true_is_one(void)
+static bool true_is_minus_one(MPI_Datatype logical)
 {
-    MPI_Fint left = -1, right = -1;
-    return PMPI_Reduce_local(&left, &right, 1, MPI_LOGICAL, MPI_LAND) == MPI_SUCCESS && right == 1;
+    int64_t left = -1, right = -1;
+    PMPI_Reduce_local(&left, &right, 1, logical, MPI_LAND);
+    return right == -1;
 }
 
 struct hc_mpi_type hc_type_predefined(MPI_Datatype handle, int combiner)
@@ -149,7 +150,7 @@ struct hc_mpi_type hc_type_predefined(MPI_Datatype handle, int combiner)
     PMPI_Type_get_extent_x(handle, &lower_bound, &extent);
     enum kind kind = kind_of(handle, combiner, size);
     struct family family = family_of(kind);
-    if (kind == FORTRAN_LOGICAL && !fortran_true_is_one())
+    if (kind == FORTRAN_LOGICAL && (size == 0 || true_is_minus_one(handle)))
         family.ops = 0;
     for (size_t i = 0; i < MOST_CANDIDATES && family.candidates[i]; i++) {
         const hiercoll_type *type = family.candidates[i];

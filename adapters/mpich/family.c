@@ -8,7 +8,10 @@ enum { ASYNC_PENDING = 0, ASYNC_DONE = 1, STREAM_NULL = 0x3c000000 };
 static int (*async_start)(int (*poll)(void *task), void *state, int stream);
 static int (*request_is_complete)(MPI_Request request);
 
-static atomic_bool hook_wanted, closed;
+/* Our task must end, since MPI_Finalize begins by waiting for all tasks. It lingers between
+ * requests so that a busy program does not start one for each. */
+enum { IDLE_POLLS = 10000 };
+static atomic_bool task_running;
 
 /* The host's progress engine must not be entered from within its own hook. */
 static _Thread_local bool inside_hook;
@@ -19,29 +22,48 @@ bool hc_family_open(void)
     async_start = hc_host_function("Async_start");
     request_is_complete = hc_host_function("Request_is_complete");
 #endif
-    hook_wanted = async_start && request_is_complete;
-    return hook_wanted;
+    return async_start && request_is_complete;
+}
+
+static bool has_pending_requests(void)
+{
+    inside_hook = true;
+    bool pending = hiercoll_progress(hc_process.runtime) > 0;
+    inside_hook = false;
+    return pending;
 }
 
 static int on_progress(void *task)
 {
+    static unsigned idle_polls; /* the host polls its tasks under a lock */
     (void)task;
-    if (atomic_load_explicit(&closed, memory_order_relaxed))
-        return ASYNC_DONE;
-    inside_hook = true;
-    hiercoll_progress(hc_process.runtime);
-    inside_hook = false;
-    return ASYNC_PENDING;
+    idle_polls = has_pending_requests() ? 0 : idle_polls + 1;
+    if (idle_polls < IDLE_POLLS)
+        return ASYNC_PENDING;
+    idle_polls = 0;
+    task_running = false;
+    atomic_thread_fence(memory_order_seq_cst); /* either we see a new request or it sees this */
+    bool resume = has_pending_requests() && !atomic_exchange(&task_running, true);
+    return resume ? ASYNC_PENDING : ASYNC_DONE;
 }
 
 void hc_family_hook(void)
 {
-    if (HC_UNLIKELY(atomic_load_explicit(&hook_wanted, memory_order_relaxed)) &&
-        atomic_exchange(&hook_wanted, false))
+    if (!hc_process.hooked)
+        return;
+    if (hc_process.threads)
+        atomic_thread_fence(memory_order_seq_cst);
+    if (HC_UNLIKELY(!atomic_load_explicit(&task_running, memory_order_relaxed)) &&
+        !atomic_exchange(&task_running, true))
         async_start(on_progress, NULL, STREAM_NULL);
 }
 
-void hc_family_close(void) { closed = true; }
+/* A delete callback at MPI_Finalize may have started the task anew. */
+void hc_family_close(void)
+{
+    for (int poll = 0; task_running && poll <= IDLE_POLLS; poll++)
+        hc_family_progress();
+}
 
 void hc_family_progress(void)
 {

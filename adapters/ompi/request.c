@@ -124,6 +124,12 @@ void hc_adapter_stop(void)
     }
 }
 
+/* Open MPI keeps no constructor arguments for the types of its own collectives. */
+bool hc_adapter_can_decode(MPI_Datatype type)
+{
+    return ompi_datatype_is_predefined(type) || type->args;
+}
+
 bool hc_adapter_hold_type(MPI_Datatype type)
 {
     OBJ_RETAIN(type);

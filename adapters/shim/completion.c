@@ -1,5 +1,7 @@
 /* MPI's wait, test and start functions, over any mix of the host's requests and ours. The host sees
  * our tokens as inactive, so it gets the program's arrays as they are. */
+#include <stdlib.h>
+
 #include "common/provided.h"
 #include "shim/requests.h"
 
@@ -128,7 +130,8 @@ static int test_one(MPI_Request *handle, int *flag, MPI_Status *status, bool con
     return MPI_SUCCESS;
 }
 
-static int test_all(int count, MPI_Request *requests, int *flag, MPI_Status *statuses, bool consume)
+/* With `peeked`, which is what the host is to see, these three leave the requests as they are. */
+static int test_all(int count, MPI_Request *requests, int *flag, MPI_Status *statuses, MPI_Request *peeked)
 {
     hc_shim_must_poll();
     bool any_ours = false;
@@ -141,16 +144,17 @@ static int test_all(int count, MPI_Request *requests, int *flag, MPI_Status *sta
         }
         any_ours |= request != NULL;
     }
-    int code = (consume ? hc_host.Testall : hc_host.Request_get_status_all)(count, requests, flag,
+    int code = peeked ? hc_host.Request_get_status_all(count, peeked, flag,
+                                                                            statuses) : hc_host.Testall(count, requests, flag,
                                                                             statuses);
     if (!any_ours || !host_went_ahead(code) || (!code && !*flag))
         return code;
     return conclude_all(count, requests,
-                        (struct batch){.consume = consume, .statuses = statuses, .code = code});
+                        (struct batch){.consume = !peeked, .statuses = statuses, .code = code});
 }
 
 static int test_any(int count, MPI_Request *requests, int *index, int *flag, MPI_Status *status,
-                    bool consume)
+                    MPI_Request *peeked)
 {
     hc_shim_must_poll();
     bool ours_pending = false;
@@ -159,11 +163,12 @@ static int test_any(int count, MPI_Request *requests, int *index, int *flag, MPI
         if (request && is_complete(request)) {
             *index = i;
             *flag = true;
-            return conclude_one(request, &requests[i], consume, status);
+            return conclude_one(request, &requests[i], !peeked, status);
         }
         ours_pending |= request != NULL;
     }
-    int code = (consume ? hc_host.Testany : hc_host.Request_get_status_any)(count, requests, index,
+    int code = peeked ? hc_host.Request_get_status_any(count, peeked, index,
+                                                                            flag, status) : hc_host.Testany(count, requests, index,
                                                                             flag, status);
     if (ours_pending && !code && *flag && *index == MPI_UNDEFINED) {
         *flag = false;
@@ -173,14 +178,13 @@ static int test_any(int count, MPI_Request *requests, int *index, int *flag, MPI
 }
 
 static int test_some(int count, MPI_Request *requests, int *found, int *indices,
-                     MPI_Status *statuses, bool consume)
+                     MPI_Status *statuses, MPI_Request *peeked)
 {
     hc_shim_must_poll();
-    int code = (consume ? hc_host.Testsome : hc_host.Request_get_status_some)(
-        count, requests, found, indices, statuses);
+    int code = peeked ? hc_host.Request_get_status_some(count, peeked, found, indices, statuses) : hc_host.Testsome(count, requests, found, indices, statuses);
     if (!host_went_ahead(code) || !found || !indices || count_active(count, requests) == 0)
         return code;
-    struct batch batch = {.consume = consume, .statuses = statuses, .filled = *found, .code = code};
+    struct batch batch = {.consume = !peeked, .statuses = statuses, .filled = *found, .code = code};
     if (*found == MPI_UNDEFINED) {
         batch.filled = 0;
         hc_family_progress();
@@ -206,24 +210,34 @@ static int shim_Request_get_status(MPI_Request request, int *flag, MPI_Status *s
     return test_one(&request, flag, status, false);
 }
 
+/* MPICH's MPI_Request_get_status_some would count our tokens as complete. NULL without memory. */
+static MPI_Request *without_tokens(int count, const MPI_Request *requests)
+{
+    MPI_Request *copy = calloc((size_t)count, sizeof(MPI_Request));
+    for (int i = 0; copy && i < count; i++)
+        copy[i] = hc_request_find(requests[i]) ? MPI_REQUEST_NULL : requests[i];
+    return copy;
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parameter lists
 #define UNPACK(...) __VA_ARGS__
-#define TEST_FORM(test, consume, Name, parameters, arguments)                                      \
-    static int shim_##Name parameters { return test(UNPACK arguments, consume); }
+#define TEST_AND_PEEK(which, parameters, arguments) \
+    static int shim_Test##which parameters { return test_##which(UNPACK arguments, NULL); } \
+    static int shim_Request_get_status_##which parameters \
+    { \
+        if (count <= 0 || !requests) \
+            return hc_host.Request_get_status_##which arguments; \
+        MPI_Request *peeked = without_tokens(count, requests); \
+        int code = peeked ? test_##which(UNPACK arguments, peeked) \
+                          : hc_shim_raise(MPI_COMM_WORLD, MPI_ERR_NO_MEM); \
+        free(peeked); \
+        return code; \
+    }
 // NOLINTEND(bugprone-macro-parentheses)
-#define CONSUMING_ALL(...) TEST_FORM(test_all, true, __VA_ARGS__)
-#define CONSUMING_ANY(...) TEST_FORM(test_any, true, __VA_ARGS__)
-#define CONSUMING_SOME(...) TEST_FORM(test_some, true, __VA_ARGS__)
-#define PEEKING_ALL(...) TEST_FORM(test_all, false, __VA_ARGS__)
-#define PEEKING_ANY(...) TEST_FORM(test_any, false, __VA_ARGS__)
-#define PEEKING_SOME(...) TEST_FORM(test_some, false, __VA_ARGS__)
 
-HC_ON_ALL(CONSUMING_ALL, Testall, MPI_Request *)
-HC_ON_ANY(CONSUMING_ANY, Testany, MPI_Request *)
-HC_ON_SOME(CONSUMING_SOME, Testsome, MPI_Request *)
-HC_ON_ALL(PEEKING_ALL, Request_get_status_all, MPI_Request *)
-HC_ON_ANY(PEEKING_ANY, Request_get_status_any, MPI_Request *)
-HC_ON_SOME(PEEKING_SOME, Request_get_status_some, MPI_Request *)
+HC_ON_ALL(TEST_AND_PEEK, all)
+HC_ON_ANY(TEST_AND_PEEK, any)
+HC_ON_SOME(TEST_AND_PEEK, some)
 
 /* ---- Waiting ---- */
 
@@ -242,7 +256,7 @@ static int shim_Waitall(int count, MPI_Request *requests, MPI_Status *statuses)
         return conclude_all(count, requests, batch);
     for (unsigned polls = 0; hc_shim_must_poll(); hc_shim_pause(&polls)) {
         int done = 0;
-        int code = test_all(count, requests, &done, statuses, true);
+        int code = test_all(count, requests, &done, statuses, NULL);
         if (code || done)
             return code;
     }
@@ -255,7 +269,7 @@ static int shim_Waitany(int count, MPI_Request *requests, int *index, MPI_Status
     bool ours = count_active(count, requests) > 0;
     for (unsigned polls = 0; ours || hc_shim_must_poll(); hc_shim_pause(&polls)) {
         int done = 0;
-        int code = test_any(count, requests, index, &done, status, true);
+        int code = test_any(count, requests, index, &done, status, NULL);
         if (code || done)
             return code;
     }
@@ -267,7 +281,7 @@ static int shim_Waitsome(int count, MPI_Request *requests, int *found, int *indi
 {
     bool ours = count_active(count, requests) > 0;
     for (unsigned polls = 0; ours || hc_shim_must_poll(); hc_shim_pause(&polls)) {
-        int code = test_some(count, requests, found, indices, statuses, true);
+        int code = test_some(count, requests, found, indices, statuses, NULL);
         if (code || *found != 0)
             return code;
     }
@@ -284,6 +298,7 @@ static int shim_Start(MPI_Request *handle)
     if (HC_UNLIKELY(request->active))
         return hc_shim_raise(request->comm, MPI_ERR_REQUEST);
     hiercoll_status status = hiercoll_restart(request->collective);
+    hc_family_hook();
     request->active = status == HIERCOLL_OK;
     return request->active ? MPI_SUCCESS : hc_shim_raise(request->comm, hc_error_code(status));
 }

@@ -141,6 +141,12 @@ static bool defer_free(struct hc_map *map, uintptr_t key)
     return record;
 }
 
+bool hc_adapter_can_decode(MPI_Datatype type)
+{
+    (void)type;
+    return true;
+}
+
 bool hc_adapter_hold_type(MPI_Datatype type) { return hold(&held_types, (uintptr_t)type); }
 
 bool hc_adapter_hold_op(MPI_Op op) { return hold(&held_ops, (uintptr_t)op); }
