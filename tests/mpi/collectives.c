@@ -2,21 +2,20 @@
 #include "tests/collectives/suite.h"
 #include "tests/mpi/mpi_backend.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* MPICH 4.0 can hang in MPI_Finalize over TCP unless every pair of ranks has spoken and settled. */
 static void settle(const struct group *world)
 {
 #if defined MPICH_NUMVERSION && MPICH_NUMVERSION < 40100000
-    MPI_Comm node;
-    int neighbours;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    MPI_Comm_size(node, &neighbours);
-    MPI_Comm_free(&node);
-    if (neighbours == world->size)
+    const char *transports = getenv("UCX_TLS");
+    int token = 0;
+    if (!transports || !strstr(transports, "tcp"))
         return;
     for (int step = 1; step < world->size; step++)
-        MPI_Sendrecv_replace(&neighbours, 1, MPI_INT, (world->rank + step) % world->size, 1,
+        MPI_Sendrecv_replace(&token, 1, MPI_INT, (world->rank + step) % world->size, 1,
                              (world->rank + world->size - step) % world->size, 1, MPI_COMM_WORLD,
                              MPI_STATUS_IGNORE);
     MPI_Barrier(MPI_COMM_WORLD);
