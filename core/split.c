@@ -7,6 +7,7 @@
 
 struct offer {
     int color, key, rank;
+    int unused; /* keeps the cards that follow the offers aligned */
 };
 
 static int compare_offers(const void *left, const void *right)
@@ -75,8 +76,8 @@ static hiercoll_status split(hiercoll_context *parent, int color, int key, bool 
         return HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "no memory for a context");
     if (!status)
         status =
-            hc_run_internally(parent, HIERCOLL_ALLGATHER, &(struct offer){color, key, parent->rank},
-                              offers, sizeof *offers);
+            hc_run_internally(parent, HIERCOLL_ALLGATHER,
+                              &(struct offer){color, key, parent->rank, 0}, offers, sizeof *offers);
     if (!status)
         status = split_by_offers(parent, offers, color, context);
     free(offers);

@@ -16,7 +16,7 @@ fake_cluster = find_program('../../scripts/fake-cluster')
 # How to compile for each MPI library that is installed.
 mpi_names = ['ompi4', 'mpich4', 'ompi5', 'mpich5', 'mvapich', 'impi']
 mpi_peers = {}
-foreach name : mpi_names
+foreach name : meson.is_cross_build() ? [] : mpi_names
   compile = run_command(peer, 'flags', name, 'compile', check: false)
   if compile.returncode() == 0
     link = run_command(peer, 'flags', name, 'link', check: true)
