@@ -3,8 +3,9 @@
 
 #include <stdlib.h>
 
-/* Elements of 4 bytes: in a flag's cache line, in a slot, in a block, and in several segments. */
-static const size_t size_classes[] = {2, 100, 3000, 70000};
+/* Elements of 4 bytes: in a flag's cache line, in a slot, in a block, in several, and
+ * (only with --thorough) in many segments. */
+static const size_t size_classes[] = {2, 100, 1500, 20000, 300000};
 
 /* With the next seed, root and mode. */
 static void run_varied(struct group *group, struct spec spec, struct random *random)
@@ -43,7 +44,7 @@ static void strided_meets_plain(struct group *world, const struct options *optio
 {
     struct random random = {options->seed};
     EACH_COLLECTIVE (collective, options)
-        for (size_t i = 0; i < 2 * COUNT_OF(size_classes); i++) {
+        for (size_t i = 0; i < 2 * (COUNT_OF(size_classes) - !options->thorough); i++) {
             struct spec spec = {collective, .element = INT32, .count = size_classes[i / 2],
                                 .derived = true};
             spec.op = backend.reduces_derived_types ? SUM : BLEND;

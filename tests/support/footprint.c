@@ -11,6 +11,12 @@
 
 enum { DESCRIPTOR_SLACK = 8, MAPPING_SLACK = 32 };
 
+#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
+enum { SANITIZED = 1 };
+#else
+enum { SANITIZED = 0 };
+#endif
+
 static FILE *open_own(const char *path)
 {
     FILE *file = fopen(path, "r");
@@ -21,7 +27,8 @@ static FILE *open_own(const char *path)
 struct footprint footprint_now(void)
 {
     struct footprint footprint = {0};
-    malloc_trim(0);
+    if (!SANITIZED)
+        malloc_trim(0);
     char line[256];
     FILE *file = open_own("/proc/self/statm");
     REQUIRE(fgets(line, sizeof line, file) != NULL);
@@ -43,10 +50,8 @@ struct footprint footprint_now(void)
 
 void footprint_require_flat(struct footprint before, struct footprint now, long slack_kib)
 {
-#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
-    before.resident_kib = now.resident_kib;
-    before.mappings = now.mappings;
-#endif
+    if (SANITIZED)
+        before = (struct footprint){now.resident_kib, before.descriptors, now.mappings};
     if (now.resident_kib > before.resident_kib + slack_kib ||
         now.descriptors > before.descriptors + DESCRIPTOR_SLACK ||
         now.mappings > before.mappings + MAPPING_SLACK)
