@@ -166,10 +166,12 @@ static void join_last(struct hc_list *list)
 
 static hiercoll_status append_one(struct hc_list *list, struct hc_piece piece)
 {
-    struct hc_piece *last = list->count ? &list->pieces[list->count - 1] : NULL;
-    if (last && is_run(last) && is_run(&piece) && last->offset + last->bytes == piece.offset) {
-        last->bytes += piece.bytes;
-        return HIERCOLL_OK;
+    if (list->count) {
+        struct hc_piece *last = &list->pieces[list->count - 1];
+        if (is_run(last) && is_run(&piece) && last->offset + last->bytes == piece.offset) {
+            last->bytes += piece.bytes;
+            return HIERCOLL_OK;
+        }
     }
     join_last(list); /* only now that it can grow no more */
     return push(list, piece);

@@ -136,6 +136,8 @@ static void move_range(struct cursor *cursor, const struct hc_piece *piece, uint
                        size_t offset, size_t bytes)
 {
     uintptr_t at = origin + piece->offset;
+    if (!piece->bytes)
+        __builtin_unreachable(); /* an empty type has no range to move */
     if (offset >= piece->bytes) {
         at += offset / piece->bytes * piece->stride;
         offset %= piece->bytes;

@@ -77,10 +77,11 @@ HC_INLINE size_t hc_fold_bulk(struct hc_fold fold, void *result, const void *con
         for (size_t way = 0; way < WAYS; way++)
             lanes[way] =
                 fold.combine(hc_load(first, at + way * V, V), hc_load(second, at + way * V, V));
-        for (size_t i = 2; __builtin_expect(i < count, 0); i++)
+        for (size_t i = 2; __builtin_expect(i < count, 0); i++) {
 #pragma GCC unroll 4
             for (size_t way = 0; way < WAYS; way++)
                 lanes[way] = fold.combine(lanes[way], hc_load(operands[i], at + way * V, V));
+        }
 #pragma GCC unroll 4
         for (size_t way = 0; way < WAYS; way++)
             hc_store(result, at + way * V, V, fold.finish(lanes[way]));

@@ -167,7 +167,8 @@ PAIR_KERNELS(double_double, 64, f64, f64)
     [HC_LEAF_INT32_INT32] = name##_int32_int32, [HC_LEAF_FLOAT_INT32] = name##_float_int32,        \
     [HC_LEAF_FLOAT_FLOAT] = name##_float_float, [HC_LEAF_DOUBLE_DOUBLE] = name##_double_double
 /* BYTE and the eight integer types, which follow it. */
-#define BITS(name) [HC_LEAF_BYTE] = name, name, name, name, name, name, name, name, name
+#define BITS(name)                                                                                 \
+    [HC_LEAF_BYTE] = (name), (name), (name), (name), (name), (name), (name), (name), (name)
 
 extern const struct hc_kernels HC_KERNELS;
 const struct hc_kernels HC_KERNELS = {

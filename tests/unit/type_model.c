@@ -17,15 +17,15 @@ struct span {
 };
 
 struct node {
-    enum kind kind;
+    wide size;
+    struct span declared, touched;
     const hiercoll_type *type;
     /* `repeats` times, `stride` apart: each of the blocks in turn. */
     size_t repeats, blocks, lengths[BLOCKS];
     ptrdiff_t stride, displacements[BLOCKS];
     const struct node *parts[BLOCKS];
     size_t dimensions, sizes[DIMENSIONS], subsizes[DIMENSIONS], starts[DIMENSIONS];
-    wide size;
-    struct span declared, touched;
+    enum kind kind;
     bool released;
 };
 
