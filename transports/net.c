@@ -124,7 +124,7 @@ static hiercoll_status open_best(const struct hc_net_setup *setup, const char *n
                       {HC_NET_UCX, FOR_RDMA},
                       {HC_NET_HOST, ALWAYS},
                       {HC_NET_UCX, ALWAYS},
-{HC_NET_VERBS, FOR_RDMA}};
+                      {HC_NET_VERBS, FOR_RDMA}};
     char reasons[HC_NET_HOST + 1][HC_NET_TEXT] = {0};
     hiercoll_status status = HIERCOLL_NOT_SUPPORTED;
     for (size_t i = wants_multicast(setup->settings) ? 0 : 1;

@@ -15,7 +15,8 @@ static bool succeeded(ucs_status_t status, const char *call, char why[HC_NET_TEX
 }
 
 /* `transports`, if given, replaces UCX's own choice. */
-static bool start_ucp(const char *transports, int ranks, ucp_context_h *context, char why[HC_NET_TEXT])
+static bool start_ucp(const char *transports, int ranks, ucp_context_h *context,
+                      char why[HC_NET_TEXT])
 {
     ucp_config_t *config;
     if (!succeeded(ucp_config_read("HIERCOLL", NULL, &config), "ucp_config_read", why))
@@ -73,8 +74,10 @@ static bool create_context(const struct hc_settings *settings, int ranks, ucp_co
     ucp_cleanup(*context);
     *context = NULL;
     outcome->rdma = false;
-    bool started = !chosen && start_ucp(settings->shm ? "^ib" : "^ib,sm", ranks, context, outcome->text);
-    hc_net_because(outcome->text, "the memlock limit (ulimit -l) is %zu KiB, and UCX needs %d KiB to use RDMA",
+    bool started =
+        !chosen && start_ucp(settings->shm ? "^ib" : "^ib,sm", ranks, context, outcome->text);
+    hc_net_because(outcome->text,
+                   "the memlock limit (ulimit -l) is %zu KiB, and UCX needs %d KiB to use RDMA",
                    (size_t)limit.rlim_cur >> 10, LEAST_MEMLOCK >> 10);
     return started;
 }
@@ -164,7 +167,8 @@ static struct hc_ucx *create(const struct hc_net_setup *setup, struct hc_net_out
         return NULL;
     }
     *ucx = (struct hc_ucx){.net = hc_ucx_methods, .setup = setup, .peers = peers, .lost = -1};
-    if (create_context(setup->settings, setup->size, &ucx->context, outcome) && create_worker(ucx, outcome->text))
+    if (create_context(setup->settings, setup->size, &ucx->context, outcome) &&
+        create_worker(ucx, outcome->text))
         return ucx;
     destroy(ucx);
     return NULL;
