@@ -201,7 +201,7 @@ static void multicast_stream(struct net_rank *self)
 
 /* ---- A lost rank ---- */
 
-/* Rank 3 goes without a word. Rank 1 has never talked to it, and only waits to receive. */
+/* Rank 3 goes without a word. Ranks 0 and 1 only wait to receive, and 1 has never talked to it. */
 static void vanish(struct net_rank *self)
 {
     self->orderly = false;
