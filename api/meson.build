@@ -33,9 +33,20 @@ meson.override_dependency('hiercoll', hiercoll_dep, static: false)
 meson.override_dependency('hiercoll', hiercoll_static_dep, static: true)
 
 install_headers('hiercoll.h')
+
+# Flags rather than Requires.private, which would have every user install hwloc's and inih's .pc
+# files, and a static link their dependencies' development files too.
+private_flags = []
+foreach needed : library_dependencies
+  if needed.type_name() == 'pkgconfig'
+    private_flags += ['-L' + needed.get_variable('libdir'), '-l' + needed.name()]
+  else
+    private_flags += needed
+  endif
+endforeach
 import('pkgconfig').generate(
   hiercoll_library,
-  libraries_private: library_dependencies,
+  libraries_private: private_flags,
   description: 'Hierarchical collectives over shared memory, UCX and RDMA verbs',
 )
 

@@ -78,6 +78,9 @@ static hiercoll_status imagine(hiercoll_survey *survey, hiercoll_survey_options 
         for (int rank = 0; !settings->shm && rank < options.ranks; rank++)
             locations[rank].node = rank;
         survey->machine = hc_machine_from(settings, crowded, true, rdma);
+        if (rdma && (settings->net == HC_NET_AUTO || settings->net == HC_NET_VERBS))
+            survey->machine.multicast =
+                settings->multicast ? HC_MULTICAST_PREFERRED : HC_MULTICAST_BY_RULE;
         survey->hierarchy = survey->own_hierarchy = hc_hierarchy_create(
             locations, options.ranks, 0, hc_topology_fan(settings->fan, crowded));
     }

@@ -29,6 +29,8 @@ shows 'crowded +yes'
 HIERCOLL_SHM=0 run 0 "$info" -s layout -l 5
 shows 'nodes +5$'
 
+HIERCOLL_MULTICAST=1 run 0 "$info" -c bcast -m 1k -l 16x1 --fabric rdma
+shows 'Chosen: multicast'
 HIERCOLL_ALGORITHMS=allreduce:1M-=ring run 0 "$info" -c allreduce -m 1M -l 4x2
 shows '^\* ring .*asked for by allreduce:1MiB-=ring in HIERCOLL_ALGORITHMS'
 shows "shared_direct .* can't: the ranks do not all share memory"
