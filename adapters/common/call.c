@@ -3,7 +3,8 @@
 /* Some hosts are built, or run, without checks. */
 static bool host_checks_arguments(void)
 {
-    return !hc_process.runtime || hc_host.Send("", -1, MPI_BYTE, MPI_PROC_NULL, 0, hc_process.channel) != MPI_SUCCESS;
+    return !hc_process.runtime ||
+           hc_host.Send("", -1, MPI_BYTE, MPI_PROC_NULL, 0, hc_process.channel) != MPI_SUCCESS;
 }
 
 int hc_translate_alias(const struct hc_comm *comm, hiercoll_call *call)

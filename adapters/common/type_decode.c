@@ -110,7 +110,8 @@ static void free_contents(struct contents *c)
     for (MPI_Count i = c->part_count; i-- > 0;) {
         if (!repeats_previous_part(c, i))
             hiercoll_type_free(c->parts[i]);
-        if (!hc_adapter_can_decode(c->handles[i]) || !is_predefined(read_envelope(c->handles[i]).combiner))
+        if (!hc_adapter_can_decode(c->handles[i]) ||
+            !is_predefined(read_envelope(c->handles[i]).combiner))
             hc_host.Type_free(&c->handles[i]);
     }
     free(c->numbers);

@@ -71,21 +71,28 @@ struct batch {
     MPI_Comm failed_comm;
 };
 
-static void conclude_in_batch(struct batch *batch, struct hc_request *request, MPI_Request *handle,
-                              int position)
+static void note_result(struct batch *batch, int position, int code)
 {
-    MPI_Comm comm = request->comm;
-    int code = conclude(request, handle, batch->consume, nth_status(batch->statuses, position));
     bool has_statuses = batch->statuses != MPI_STATUSES_IGNORE && batch->statuses;
     if (HC_UNLIKELY(code && !batch->code)) {
         for (int i = 0; has_statuses && i < batch->filled; i++)
             batch->statuses[i].MPI_ERROR = MPI_SUCCESS;
         batch->code = MPI_ERR_IN_STATUS;
-        batch->ours_failed = true;
-        batch->failed_comm = comm;
     }
     if (HC_UNLIKELY(batch->code) && has_statuses)
         batch->statuses[position].MPI_ERROR = code;
+}
+
+static void conclude_in_batch(struct batch *batch, struct hc_request *request, MPI_Request *handle,
+                              int position)
+{
+    MPI_Comm comm = request->comm;
+    int code = conclude(request, handle, batch->consume, nth_status(batch->statuses, position));
+    if (HC_UNLIKELY(code && !batch->code)) { /* otherwise the host has called a handler already */
+        batch->ours_failed = true;
+        batch->failed_comm = comm;
+    }
+    note_result(batch, position, code);
 }
 
 static int close_batch(const struct batch *batch)
@@ -131,7 +138,8 @@ static int test_one(MPI_Request *handle, int *flag, MPI_Status *status, bool con
 }
 
 /* With `peeked`, which is what the host is to see, these three leave the requests as they are. */
-static int test_all(int count, MPI_Request *requests, int *flag, MPI_Status *statuses, MPI_Request *peeked)
+static int test_all(int count, MPI_Request *requests, int *flag, MPI_Status *statuses,
+                    MPI_Request *peeked)
 {
     hc_shim_must_poll();
     bool any_ours = false;
@@ -144,9 +152,8 @@ static int test_all(int count, MPI_Request *requests, int *flag, MPI_Status *sta
         }
         any_ours |= request != NULL;
     }
-    int code = peeked ? hc_host.Request_get_status_all(count, peeked, flag,
-                                                                            statuses) : hc_host.Testall(count, requests, flag,
-                                                                            statuses);
+    int code = peeked ? hc_host.Request_get_status_all(count, peeked, flag, statuses)
+                      : hc_host.Testall(count, requests, flag, statuses);
     if (!any_ours || !host_went_ahead(code) || (!code && !*flag))
         return code;
     return conclude_all(count, requests,
@@ -167,9 +174,8 @@ static int test_any(int count, MPI_Request *requests, int *index, int *flag, MPI
         }
         ours_pending |= request != NULL;
     }
-    int code = peeked ? hc_host.Request_get_status_any(count, peeked, index,
-                                                                            flag, status) : hc_host.Testany(count, requests, index,
-                                                                            flag, status);
+    int code = peeked ? hc_host.Request_get_status_any(count, peeked, index, flag, status)
+                      : hc_host.Testany(count, requests, index, flag, status);
     if (ours_pending && !code && *flag && *index == MPI_UNDEFINED) {
         *flag = false;
         hc_family_progress(); /* with nothing active of its own, the host has not */
@@ -181,7 +187,8 @@ static int test_some(int count, MPI_Request *requests, int *found, int *indices,
                      MPI_Status *statuses, MPI_Request *peeked)
 {
     hc_shim_must_poll();
-    int code = peeked ? hc_host.Request_get_status_some(count, peeked, found, indices, statuses) : hc_host.Testsome(count, requests, found, indices, statuses);
+    int code = peeked ? hc_host.Request_get_status_some(count, peeked, found, indices, statuses)
+                      : hc_host.Testsome(count, requests, found, indices, statuses);
     if (!host_went_ahead(code) || !found || !indices || count_active(count, requests) == 0)
         return code;
     struct batch batch = {.consume = !peeked, .statuses = statuses, .filled = *found, .code = code};
@@ -221,17 +228,17 @@ static MPI_Request *without_tokens(int count, const MPI_Request *requests)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parameter lists
 #define UNPACK(...) __VA_ARGS__
-#define TEST_AND_PEEK(which, parameters, arguments) \
-    static int shim_Test##which parameters { return test_##which(UNPACK arguments, NULL); } \
-    static int shim_Request_get_status_##which parameters \
-    { \
-        if (count <= 0 || !requests) \
-            return hc_host.Request_get_status_##which arguments; \
-        MPI_Request *peeked = without_tokens(count, requests); \
-        int code = peeked ? test_##which(UNPACK arguments, peeked) \
-                          : hc_shim_raise(MPI_COMM_WORLD, MPI_ERR_NO_MEM); \
-        free(peeked); \
-        return code; \
+#define TEST_AND_PEEK(which, parameters, arguments)                                                \
+    static int shim_Test##which parameters { return test_##which(UNPACK arguments, NULL); }        \
+    static int shim_Request_get_status_##which parameters                                          \
+    {                                                                                              \
+        if (count <= 0 || !requests)                                                               \
+            return hc_host.Request_get_status_##which arguments;                                   \
+        MPI_Request *peeked = without_tokens(count, requests);                                     \
+        int code = peeked ? test_##which(UNPACK arguments, peeked)                                 \
+                          : hc_shim_raise(MPI_COMM_WORLD, MPI_ERR_NO_MEM);                         \
+        free(peeked);                                                                              \
+        return code;                                                                               \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -254,13 +261,13 @@ static int shim_Waitall(int count, MPI_Request *requests, MPI_Status *statuses)
     int ours = count_active(count, requests);
     if (ours > 0 && ours == count)
         return conclude_all(count, requests, batch);
-    for (unsigned polls = 0; hc_shim_must_poll(); hc_shim_pause(&polls)) {
-        int done = 0;
-        int code = test_all(count, requests, &done, statuses, NULL);
-        if (code || done)
-            return code;
+    if (requests && hc_shim_must_poll()) {
+        /* One by one, because MPICH's MPI_Testall fails on its own persistent collectives. */
+        for (int i = 0; i < count; i++, batch.filled++)
+            note_result(&batch, i, hc_shim_wait_host(&requests[i], nth_status(statuses, i)));
+    } else {
+        batch.code = hc_host.Waitall(count, requests, statuses);
     }
-    batch.code = hc_host.Waitall(count, requests, statuses);
     return ours && host_went_ahead(batch.code) ? conclude_all(count, requests, batch) : batch.code;
 }
 

@@ -71,3 +71,4 @@ foreach suite_name, rows : {'mpi': one_node, 'cluster': with_namespaces}
     endforeach
   endforeach
 endforeach
+subdir('adapter')
