@@ -35,8 +35,7 @@ static inline hiercoll_status run(hiercoll_context *context, const hiercoll_call
     }
     if (atomic_load_explicit(&context->obstacles, memory_order_acquire))
         return hc_request_run(context, &job);
-    hc_executor_begin(context, &job);
-    if (!hc_executor_advance(context, hc_patience(context->runtime)))
+    if (!hc_executor_run(context, &job, hc_patience(context->runtime)))
         wait_for_executor(context);
     status = context->executor.status;
     atomic_store_explicit(&context->blocking, false, memory_order_release);

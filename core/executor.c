@@ -261,8 +261,9 @@ HC_INLINE void begin(hiercoll_context *context, const struct hc_job *job)
     if (context->channel.mailbox)
         atomic_store_explicit(&context->channel.mailbox->entered, context->channel.call,
                               memory_order_relaxed);
-    executor->simple = plan && plan->recorded && !plan->uses_network && !plan->schedule.scratch &&
-                       !is_staged(job, plan, HC_IN) && !is_staged(job, plan, HC_OUT);
+    executor->simple =
+        plan && plan->recorded && plan->bare &&
+        (!job->in_place || (!is_staged(job, plan, HC_IN) && !is_staged(job, plan, HC_OUT)));
     if (!HC_LIKELY(executor->simple)) {
         executor->status = begin_lanes(context, job);
         return;
@@ -348,6 +349,12 @@ HC_INLINE bool advance(hiercoll_context *context, unsigned patience)
 
 bool hc_executor_advance(hiercoll_context *context, unsigned patience)
 {
+    return advance(context, patience);
+}
+
+bool hc_executor_run(hiercoll_context *context, const struct hc_job *job, unsigned patience)
+{
+    begin(context, job);
     return advance(context, patience);
 }
 

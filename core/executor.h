@@ -78,6 +78,8 @@ void hc_executor_begin(hiercoll_context *context, const struct hc_job *job);
 /* Does what can be done now; a blocked step looks `patience` more times. True once the call has
  * ended, with its result in `status`. */
 bool hc_executor_advance(hiercoll_context *context, unsigned patience);
+/* Both at once, which is a little faster. */
+bool hc_executor_run(hiercoll_context *context, const struct hc_job *job, unsigned patience);
 void hc_executor_release(struct hc_executor *executor);
 
 /* For a call that could not move: checks for a time-out and for failed or dead peers. */

@@ -29,7 +29,8 @@ static size_t segment_bytes(const struct hc_executor *executor, const struct hc_
                    executor->plan->schedule.segment);
 }
 
-static struct piece user_piece(const struct hc_view *view, int block, size_t offset, size_t bytes)
+static inline struct piece user_piece(const struct hc_view *view, int block, size_t offset,
+                                      size_t bytes)
 {
     const struct hiercoll_type *type = hc_view_type(view, block);
     char *origin = hc_view_origin(view, block);
@@ -89,6 +90,16 @@ char *hc_lane_address(const struct hc_executor *executor, const struct hc_lane *
     char *address = hc_lane_direct(lane, &place, bytes);
     if (address || !bytes)
         return address;
+    const struct hc_job *job = executor->job;
+    if (executor->simple && place.role != HC_SCRATCH && !executor->plan->schedule.node_major &&
+        place.block < job->views[place.role].blocks) {
+        /* A small v-collective: the range is nearly always within the block that it names. */
+        const struct hc_view *view = &job->views[place.role];
+        if (place.offset + bytes <= hc_view_bytes(view, place.block)) {
+            struct piece piece = user_piece(view, place.block, place.offset, bytes);
+            return piece.type ? NULL : piece.memory;
+        }
+    }
     /* Blocks that happen to follow each other in memory are as good as one. */
     for (size_t done = 0; done < bytes;) {
         struct piece piece = first_piece(executor, lane, &place, bytes - done);

@@ -29,6 +29,14 @@ static inline void hc_cpu_relax(void)
 #endif
 }
 
+/* NULL if the range is not one run of plain memory. */
+HC_INLINE char *hc_locate(const struct hc_executor *executor, const struct hc_lane *lane,
+                          const struct hc_place *place, size_t bytes)
+{
+    char *address = hc_lane_direct(lane, place, bytes);
+    return HC_LIKELY(address) || !bytes ? address : hc_lane_address(executor, lane, *place, bytes);
+}
+
 HC_INLINE void hc_move(const hiercoll_context *context, char *to, const char *from, size_t bytes,
                        bool streamed)
 {
@@ -158,8 +166,7 @@ HC_INLINE bool hc_fill(hiercoll_context *context, const struct hc_lane *lane,
 {
     struct hc_executor *executor = &context->executor;
     struct hc_channel *channel = &context->channel;
-    const char *from = hc_lane_direct(lane, &step->from, step->bytes);
-    from = from ? from : hc_lane_address(executor, lane, step->from, step->bytes);
+    const char *from = hc_locate(executor, lane, &step->from, step->bytes);
     bool far = false;
     if (step->bytes > HC_LONGEST_SHORT_MESSAGE) {
         far = hc_channel_is_far(channel, &channel->states[message->slot].receipt);
@@ -195,11 +202,11 @@ HC_INLINE bool hc_step_read(hiercoll_context *context, const struct hc_lane *lan
                             const struct hc_step *step)
 {
     struct hc_executor *executor = &context->executor;
-    char *to = hc_lane_direct(lane, &step->to, step->bytes);
+    char *to = hc_locate(executor, lane, &step->to, step->bytes);
     const char *payload = hc_await_message(context, lane, step);
     if (!payload || !step->bytes)
         return payload;
-    if (!to && !(to = hc_lane_address(executor, lane, step->to, step->bytes)))
+    if (!to)
         return hc_succeeded(executor,
                             hc_lane_store(executor, lane, step->to, payload, step->bytes));
     hc_move(context, to, payload, step->bytes, hc_bypasses_cache(executor, &step->to));
@@ -210,10 +217,8 @@ HC_INLINE bool hc_step_copy(hiercoll_context *context, const struct hc_lane *lan
                             const struct hc_step *step)
 {
     struct hc_executor *executor = &context->executor;
-    char *to = hc_lane_direct(lane, &step->to, step->bytes);
-    const char *from = hc_lane_direct(lane, &step->from, step->bytes);
-    to = to ? to : hc_lane_address(executor, lane, step->to, step->bytes);
-    from = from || !to ? from : hc_lane_address(executor, lane, step->from, step->bytes);
+    char *to = hc_locate(executor, lane, &step->to, step->bytes);
+    const char *from = to ? hc_locate(executor, lane, &step->from, step->bytes) : NULL;
     if (!to || !from)
         return hc_succeeded(executor,
                             hc_lane_copy(executor, lane, step->to, step->from, step->bytes));
@@ -232,7 +237,7 @@ HC_INLINE const struct hc_step *hc_steps_fold(hiercoll_context *context, const s
     bool direct = true;
     for (const void **operand = executor->operands;; step++, operand++) {
         if (step->kind == HC_OPERAND) {
-            *operand = hc_lane_direct(lane, &step->from, step->bytes);
+            *operand = hc_locate(executor, lane, &step->from, step->bytes);
             direct &= *operand != NULL;
         } else if (step->kind != HC_READ_OPERAND) {
             break;
@@ -241,7 +246,7 @@ HC_INLINE const struct hc_step *hc_steps_fold(hiercoll_context *context, const s
         }
     }
     if (HC_LIKELY(step->kind == HC_REDUCE)) {
-        char *to = hc_lane_direct(lane, &step->to, step->bytes);
+        char *to = hc_locate(executor, lane, &step->to, step->bytes);
         return hc_fold(executor, lane, first, step, direct, to) ? step : NULL;
     }
     struct hc_outgoing message;

@@ -236,6 +236,9 @@ INLINE hiercoll_status describe(struct hc_job *job, hiercoll_collective collecti
     if (hc_among(collective, HC_REDUCTIONS) && !job->empty &&
         (wrong = bind_op(job, context->runtime->kernels, call->op)))
         return refuse(context->runtime, job, HIERCOLL_NOT_SUPPORTED, wrong);
+    struct hc_plan_key *key = &job->key;
+    key->traits = (uint64_t)key->unit << 40 | (uint64_t)key->root << 8 | (unsigned)collective << 3 |
+                  (unsigned)(key->commutative << 2 | key->widened << 1 | key->in_place);
     return HIERCOLL_OK;
 }
 
@@ -264,8 +267,12 @@ hiercoll_status hc_job_describe(struct hc_job *job, const hiercoll_context *cont
         SPECIALIZED(HIERCOLL_SCATTERV);
         SPECIALIZED(HIERCOLL_ALLGATHERV);
         SPECIALIZED(HIERCOLL_ALLTOALLV);
+        SPECIALIZED(HIERCOLL_ALLTOALLW);
+        SPECIALIZED(HIERCOLL_REDUCE_SCATTER);
+        SPECIALIZED(HIERCOLL_REDUCE_SCATTER_BLOCK);
+        SPECIALIZED(HIERCOLL_SCAN);
     default:
-        return describe(job, call->collective, context, call);
+        return describe(job, HIERCOLL_EXSCAN, context, call);
     }
 }
 

@@ -32,6 +32,7 @@ struct hc_plan_key {
     int32_t root;
     uint8_t collective;
     bool commutative, widened, in_place;
+    uint64_t traits; /* the fields from `unit` on, as one word to compare */
 };
 
 struct hc_job {

@@ -66,6 +66,7 @@ static void choose(const hiercoll_context *context, struct hc_plan *plan)
         plan->schedule.segment = hc_min(plan->schedule.segment, WIDENED_SEGMENT);
     for (int phase = 0; phase < plan->schedule.phases; phase++)
         plan->uses_network |= !plan->schedule.phase[phase].group->shared;
+    plan->bare = !plan->uses_network && !plan->schedule.scratch && !key->widened;
 }
 
 static void record(struct hc_plan *plan, const struct hc_row *rows, size_t longest)

@@ -16,6 +16,7 @@ struct hc_plan {
     struct hc_plan_key key;
     bool recorded; /* `steps` are the whole call */
     bool uses_network;
+    bool bare; /* it needs no memory of its own: neither scratch, transfers nor widening */
     size_t step_count;
     struct hc_step *steps;
     /* Where blocks differ and ranks are few: those of the last call, IN's and then OUT's. */
@@ -43,11 +44,8 @@ void hc_plan_cache_clear(struct hc_plan_cache *cache);
 
 static inline bool hc_plan_matches(const struct hc_plan *plan, const struct hc_plan_key *key)
 {
-    /* Field by field, as the key has just been written that way. */
-    return plan && plan->key.bytes == key->bytes && plan->key.collective == key->collective &&
-           plan->key.root == key->root && plan->key.unit == key->unit &&
-           plan->key.total == key->total && plan->key.commutative == key->commutative &&
-           plan->key.widened == key->widened && plan->key.in_place == key->in_place;
+    return plan && plan->key.bytes == key->bytes && plan->key.traits == key->traits &&
+           plan->key.total == key->total;
 }
 
 static inline struct hc_plan *hc_plan_find(hiercoll_context *context, struct hc_plan_cache *cache,

@@ -12,7 +12,9 @@ enum {
 static size_t best_chunk(const struct hc_shape *shape, size_t bytes)
 {
     unsigned mutual = HC_SERVES(HIERCOLL_ALLREDUCE) | HC_ALLGATHERS | HC_ALLTOALLS;
-    if (hc_among(shape->collective, mutual) || shape->problem->machine->crowded)
+    if (shape->problem->machine->crowded)
+        return LONGEST_CHUNK / 2; /* the rings of several ranks share a core's cache */
+    if (hc_among(shape->collective, mutual))
         return LONGEST_CHUNK;
     size_t chunk = SHORTEST_CHUNK;
     while (chunk < LONGEST_CHUNK && 4 * chunk * chunk <= bytes * CHUNK_OVERHEAD)
