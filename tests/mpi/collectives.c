@@ -14,11 +14,13 @@ static void settle(const struct group *world)
     int token = 0;
     if (!transports || !strstr(transports, "tcp"))
         return;
-    for (int step = 1; step < world->size; step++)
+    /* Twice, in place of a barrier, which the host would not see. */
+    for (int i = 0; i < 2 * world->size; i++) {
+        int step = i % world->size;
         MPI_Sendrecv_replace(&token, 1, MPI_INT, (world->rank + step) % world->size, 1,
                              (world->rank + world->size - step) % world->size, 1, MPI_COMM_WORLD,
                              MPI_STATUS_IGNORE);
-    MPI_Barrier(MPI_COMM_WORLD);
+    }
     usleep(200000);
 #endif
     (void)world;

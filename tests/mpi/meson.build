@@ -49,8 +49,8 @@ with_namespaces = [
   ['uneven binding across nodes', ['ompi4'], 'uneven_binding 3,2'],
   ['reproducible bits', ['ompi4'], 'reproducible'],
   ['beside other components', ['ompi4'], 'beside_other_components'],
-  ['a full /dev/shm', debian, 'full_dev_shm'],
-  ['user and pid namespaces', debian, 'separate_namespaces'],
+  ['a full /dev/shm', ['ompi4', 'mpich5'], 'full_dev_shm'],
+  ['user and pid namespaces', ['ompi4', 'mpich5'], 'separate_namespaces'],
 ]
 
 scenario = find_program('scenario')
