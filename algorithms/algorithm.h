@@ -162,6 +162,7 @@ enum {
     HC_REPRODUCIBLE = 1 << 1, /* where the machine asks, folds from the left in rank order */
     HC_SAFE_IN_PLACE = 1 << 2,
     HC_NEEDS_MULTICAST = 1 << 8,
+    HC_EAGER = 1 << 9, /* each round would lose much of its time to a rendezvous */
 };
 
 #define HC_SERVES(collective) (1U << (collective))

@@ -140,14 +140,15 @@ static hiercoll_status post_more(hiercoll_context *context, const struct hc_lane
 
 /* In a pipeline a rendezvous waits behind the data of other lanes, once in each direction, so there
  * all but long transfers go as eager fragments. */
-static size_t fragment_bytes(const struct hc_plan *plan, const struct hc_step *step)
+static size_t fragment_bytes(const struct hc_plan *plan, const struct hc_lane *lane,
+                             const struct hc_step *step)
 {
     if (step->bytes <= HC_EAGER_BYTES)
         return step->bytes;
     bool pipelined = plan->schedule.window > 1 && plan->problem.bytes > plan->schedule.segment;
-    bool eager = pipelined && hc_over_sockets(plan->problem.machine) &&
-                 step->bytes <= LONG_TRANSFER && step->kind != HC_MULTICAST &&
-                 step->kind != HC_RECEIVE_MULTICAST;
+    bool eager = (pipelined || lane->phase->algorithm->flags & HC_EAGER) &&
+                 hc_over_sockets(plan->problem.machine) && step->bytes <= LONG_TRANSFER &&
+                 step->kind != HC_MULTICAST && step->kind != HC_RECEIVE_MULTICAST;
     return hc_whole_units(eager ? HC_EAGER_BYTES : HC_NET_MAX_MESSAGE, plan->problem.unit);
 }
 
@@ -155,7 +156,7 @@ void hc_transfer_begin(hiercoll_context *context, struct hc_lane *lane, const st
 {
     struct hc_transfer *transfer = &lane->transfers[lane->transfer_count++];
     *transfer = (struct hc_transfer){
-        .step = step, .fragment_bytes = fragment_bytes(context->executor.plan, step)};
+        .step = step, .fragment_bytes = fragment_bytes(context->executor.plan, lane, step)};
     for (const struct hc_transfer *earlier = transfer; earlier-- > lane->transfers;)
         if (is_sending(earlier) == is_sending(transfer)) {
             transfer->after = earlier->step->peer == step->peer ? earlier : NULL;

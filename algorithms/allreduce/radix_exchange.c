@@ -83,6 +83,7 @@ const struct hc_algorithm hc_allreduce_radix_exchange = {
     .name = "radix_exchange",
     .serves = HC_SERVES(HIERCOLL_ALLREDUCE),
     .medium = HC_NETWORK,
+    .flags = HC_EAGER,
     .window = HC_NETWORK_WINDOW,
     .cost = exchange_cost,
     .segment = exchange_segment,
