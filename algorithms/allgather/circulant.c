@@ -15,18 +15,14 @@ static bool circulant_round(const struct hc_shape *shape, unsigned number, struc
     long reach = 1;
     for (unsigned i = 0; i < number; i++)
         reach *= radix;
-    if (number == 0 && !shape->node_major)
-        hc_copy_own_block(shape, shape->out, round);
 
     for (long ahead = reach; ahead < reach * radix && ahead < team.size; ahead += reach) {
         int members = (int)hc_min((size_t)reach, (size_t)(team.size - ahead));
-        struct hc_run coming = hc_team_run(shape, team.me + (int)ahead, members);
-        struct hc_run going = hc_team_run(shape, team.me, members);
-        hc_move_run(shape, HC_RECEIVE, hc_team_rank(shape, team.me + (int)ahead), radix - 1,
-                    hc_block(shape->out, coming.first), coming, round);
-        hc_move_run(shape, HC_SEND, hc_team_rank(shape, team.me - (int)ahead), radix - 1,
-                    hc_block(shape->out, going.first), going, round);
+        hc_pass_runs(shape, -(int)ahead, hc_team_run(shape, team.me, members),
+                     hc_team_run(shape, team.me + (int)ahead, members), radix - 1, round);
     }
+    if (number == 0 && !shape->node_major)
+        hc_copy_own_block(shape, shape->out, round);
     return number == 0 || reach < team.size;
 }
 

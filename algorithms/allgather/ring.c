@@ -9,23 +9,23 @@
 static bool ring_round(const struct hc_shape *shape, unsigned number, struct hc_round *round)
 {
     struct hc_team team = hc_team_of(shape);
-    if (number == 0 && !shape->node_major)
+    int turn = (int)number;
+    if (turn < team.size - 1) {
+        struct hc_run going = hc_team_run(shape, team.me - turn, 1);
+        struct hc_run coming = hc_team_run(shape, team.me - turn - 1, 1);
+        hc_pass_runs(shape, 1, going, coming, 1, round);
+    }
+    if (turn == 0 && !shape->node_major)
         hc_copy_own_block(shape, shape->out, round);
-    if ((int)number >= team.size - 1)
-        return number == 0;
-    struct hc_run coming = hc_team_run(shape, team.me - (int)number - 1, 1);
-    struct hc_run going = hc_team_run(shape, team.me - (int)number, 1);
-    hc_move_run(shape, HC_RECEIVE, hc_team_rank(shape, team.me - 1), 1,
-                hc_block(shape->out, coming.first), coming, round);
-    hc_move_run(shape, HC_SEND, hc_team_rank(shape, team.me + 1), 1,
-                hc_block(shape->out, going.first), going, round);
-    return true;
+    return turn == 0 || turn < team.size - 1;
 }
 
 static size_t ring_segment(const struct hc_shape *shape)
 {
     int run = shape->node_major ? shape->problem->hierarchy->largest_node : 1;
-    return hc_segment_within(shape, HC_BLOCKS_BUFFER, (size_t)run);
+    /* Equal blocks keep every link busy without a pipeline. */
+    bool whole = !shape->node_major && shape->collective == HIERCOLL_ALLGATHER;
+    return hc_segment_within(shape, whole ? SIZE_MAX : HC_BLOCKS_BUFFER, (size_t)run);
 }
 
 static double ring_cost(const struct hc_shape *shape)

@@ -180,9 +180,10 @@ static double layout_cost(const struct hc_shape *shape)
     struct hc_shape between = *shape;
     between.parameter = layout_of(shape).radix;
     double segments = (double)hc_divide_up(shape->bytes, segment_of(shape));
+    int turns = shape->problem->machine->crowded ? layout_of(shape).crews : 1;
     double on_node =
         hc_shared_cost(shape, segments, segments * hierarchy->nodes * hierarchy->largest_node,
-                       shape->size + (double)row_blocks(shape));
+                       (shape->size + (double)row_blocks(shape)) * hc_relay_factor(shape) * turns);
     return on_node * (needs_hand_out(shape) ? 2 : 1) +
            hc_bruck_cost(&between, hierarchy->nodes, layout_of(shape).crews, tile_blocks(shape),
                          segment_of(shape));

@@ -10,7 +10,6 @@
 #include "algorithms/patterns/shared.h"
 
 enum {
-    SEGMENT = 512 << 10,
     STAGED_ROW = 2 << 20,  /* in place, a segment of the whole row is copied aside */
     BATCH_BYTES = 2 << 20, /* more than this in flight only congests the network */
     LEAST_BATCH = 4,
@@ -22,16 +21,16 @@ static bool pairwise_round(const struct hc_shape *shape, unsigned number, struct
     int size = shape->size, me = hc_my_position(shape), first = 1 + (int)number * shape->parameter;
     int end = first + shape->parameter < size ? first + shape->parameter : size;
     for (int distance = first; distance < end; distance++) {
-        int from = (me - distance + size) % size;
-        size_t bytes = hc_block_bytes(shape, HC_OUT, from);
-        if (bytes && hc_is_remote(shape, hc_rank_at(shape, from)))
-            hc_receive(round, hc_rank_at(shape, from), hc_block(shape->out, from), bytes);
-    }
-    for (int distance = first; distance < end; distance++) {
         int to = (me + distance) % size;
         size_t bytes = hc_block_bytes(shape, HC_IN, to);
         if (bytes && hc_is_remote(shape, hc_rank_at(shape, to)))
             hc_send(round, hc_rank_at(shape, to), hc_block(shape->in, to), bytes);
+    }
+    for (int distance = first; distance < end; distance++) {
+        int from = (me - distance + size) % size;
+        size_t bytes = hc_block_bytes(shape, HC_OUT, from);
+        if (bytes && hc_is_remote(shape, hc_rank_at(shape, from)))
+            hc_receive(round, hc_rank_at(shape, from), hc_block(shape->out, from), bytes);
     }
     size_t own = hc_block_bytes(shape, HC_OUT, me);
     if (number == 0 && own && !shape->node_major)
@@ -41,7 +40,7 @@ static bool pairwise_round(const struct hc_shape *shape, unsigned number, struct
 
 static size_t pairwise_segment(const struct hc_shape *shape)
 {
-    size_t segment = hc_segment_within(shape, SEGMENT, 1);
+    size_t segment = hc_direct_segment(shape);
     if (shape->problem->in_place)
         segment = hc_min(segment, hc_segment_within(shape, STAGED_ROW, (size_t)shape->size));
     return segment;
@@ -58,12 +57,13 @@ static int pairwise_batch(const struct hc_shape *shape)
 static double pairwise_cost(const struct hc_shape *shape)
 {
     const struct hc_hierarchy *hierarchy = shape->problem->hierarchy;
-    double remote = shape->size - (shape->node_major ? hierarchy->largest_node : 1);
+    double remote = shape->size - hierarchy->largest_node;
     double rounds = (double)hc_divide_up((size_t)shape->size - 1, (size_t)shape->parameter);
     struct hc_traffic traffic = {rounds,
                                  remote * hc_message_contention(shape, hierarchy->largest_node),
                                  remote * hierarchy->largest_node};
-    return hc_traffic_cost(shape, traffic, pairwise_segment(shape));
+    return hc_traffic_cost(shape, traffic, pairwise_segment(shape)) +
+           hc_neighbours_cost(shape, hierarchy->largest_node - 1);
 }
 
 const struct hc_algorithm hc_alltoall_pairwise = {
@@ -90,9 +90,7 @@ static void node_pairwise_compose(const struct hc_problem *problem, struct hc_sc
 
 static double node_pairwise_cost(const struct hc_shape *shape)
 {
-    int neighbours = shape->problem->hierarchy->largest_node - 1;
-    return hc_cost_between_nodes(shape->problem, &hc_alltoall_pairwise) +
-           hc_shared_cost(shape, 1, 2 * neighbours, 2 * neighbours);
+    return hc_cost_between_nodes(shape->problem, &hc_alltoall_pairwise);
 }
 
 const struct hc_algorithm hc_alltoall_node_pairwise = {

@@ -125,7 +125,8 @@ double hc_cells_tree_cost(const struct hc_shape *shape)
         copies += (children + 1) * child;
         child *= children;
     }
-    return hc_shared_cost(shape, hc_shared_levels(hierarchy), messages, copies);
+    return hc_shared_cost(shape, hc_shared_levels(hierarchy), messages,
+                          copies * hc_relay_factor(shape));
 }
 
 const struct hc_algorithm hc_cells_tree = {

@@ -10,8 +10,6 @@
 #include "algorithms/patterns/blocks.h"
 #include "algorithms/patterns/shared.h"
 
-enum { SEGMENT = 512 << 10 };
-
 static bool linear_round(const struct hc_shape *shape, unsigned number, struct hc_round *round)
 {
     bool scatters = hc_scatters(shape);
@@ -37,16 +35,14 @@ static bool linear_round(const struct hc_shape *shape, unsigned number, struct h
     return first < shape->size;
 }
 
-static size_t linear_segment(const struct hc_shape *shape)
-{
-    return hc_segment_within(shape, SEGMENT, 1);
-}
-
 static double linear_cost(const struct hc_shape *shape)
 {
-    struct hc_team team = hc_team_of(shape);
-    int remote = shape->size - hc_team_run(shape, team.root, 1).count;
-    return hc_traffic_cost(shape, (struct hc_traffic){1, remote, remote}, linear_segment(shape));
+    const struct hc_hierarchy *hierarchy = shape->problem->hierarchy;
+    const int *first = &hierarchy->node_first[hierarchy->node_of[shape->root]];
+    int sharing = first[1] - first[0], remote = shape->size - sharing;
+    return hc_traffic_cost(shape, (struct hc_traffic){1, remote, remote},
+                           hc_direct_segment(shape)) +
+           hc_neighbours_cost(shape, sharing - 1);
 }
 
 const struct hc_algorithm hc_gather_linear = {
@@ -55,7 +51,7 @@ const struct hc_algorithm hc_gather_linear = {
     .medium = HC_NETWORK,
     .window = HC_BLOCKS_WINDOW,
     .cost = linear_cost,
-    .segment = linear_segment,
+    .segment = hc_direct_segment,
     .round = linear_round,
 };
 
@@ -65,7 +61,7 @@ static void node_linear_compose(const struct hc_problem *problem, struct hc_sche
     struct hc_shape shape = hc_between_nodes(problem, &hc_gather_linear);
     bool with_root = hierarchy->node_of[problem->root] == hierarchy->my_node;
     int first = hierarchy->node_first[hierarchy->my_node];
-    schedule->segment = linear_segment(&shape);
+    schedule->segment = hc_direct_segment(&shape);
 
     /* What has furthest to go leaves first, and what is nearest is read first. */
     if (with_root && !hc_scatters(&shape))
@@ -79,9 +75,7 @@ static void node_linear_compose(const struct hc_problem *problem, struct hc_sche
 
 static double node_linear_cost(const struct hc_shape *shape)
 {
-    struct hc_shape between = hc_between_nodes(shape->problem, &hc_gather_linear);
-    int neighbours = hc_team_run(&between, hc_team_of(&between).root, 1).count - 1;
-    return linear_cost(&between) + hc_shared_cost(shape, 0, neighbours, neighbours);
+    return hc_cost_between_nodes(shape->problem, &hc_gather_linear);
 }
 
 const struct hc_algorithm hc_gather_node_linear = {

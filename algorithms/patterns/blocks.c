@@ -1,6 +1,11 @@
 #include "algorithms/patterns/blocks.h"
 
-enum { TYPICAL_BYTES = 4 << 10 }; /* stands in for a size that only some ranks know */
+#include "algorithms/patterns/shared.h"
+
+enum {
+    TYPICAL_BYTES = 4 << 10, /* stands in for a size that only some ranks know */
+    OVERLAPPED_SEGMENT = 512 << 10,
+};
 
 static int wrap(int number, int size)
 {
@@ -99,10 +104,26 @@ void hc_move_run(const struct hc_shape *shape, enum hc_step_kind kind, int peer,
     }
 }
 
+void hc_pass_runs(const struct hc_shape *shape, int distance, struct hc_run going,
+                  struct hc_run coming, int peers, struct hc_round *round)
+{
+    int me = hc_team_of(shape).me;
+    bool own = !shape->node_major && going.first == me && going.count == 1;
+    hc_move_run(shape, HC_SEND, hc_team_rank(shape, me + distance), peers,
+                own ? shape->in : hc_block(shape->out, going.first), going, round);
+    hc_move_run(shape, HC_RECEIVE, hc_team_rank(shape, me - distance), peers,
+                hc_block(shape->out, coming.first), coming, round);
+}
+
 size_t hc_segment_within(const struct hc_shape *shape, size_t buffer, size_t blocks)
 {
     size_t most = hc_max(buffer / blocks, 1), asked = shape->problem->machine->segment;
     return asked ? hc_min(asked, most) : most;
+}
+
+size_t hc_direct_segment(const struct hc_shape *shape)
+{
+    return hc_segment_within(shape, shape->node_major ? OVERLAPPED_SEGMENT : SIZE_MAX, 1);
 }
 
 double hc_traffic_cost(const struct hc_shape *shape, struct hc_traffic traffic, size_t segment)
@@ -113,12 +134,18 @@ double hc_traffic_cost(const struct hc_shape *shape, struct hc_traffic traffic, 
     double block = (double)bytes;
     if (shape->problem->total)
         block = (double)shape->problem->total / shape->problem->hierarchy->everyone.size;
-    /* Between neighbours, a network transport copies in and out as shared memory would. */
-    double per_byte = link->per_byte;
-    if (hc_link_sharers(shape) > 1)
-        per_byte += 2 * shape->problem->machine->shared.per_byte;
     return traffic.rounds * link->latency * (double)hc_divide_up(segments, HC_BLOCKS_WINDOW) +
-           traffic.messages * link->overhead * (double)segments + traffic.blocks * block * per_byte;
+           traffic.messages * link->overhead * (double)segments +
+           traffic.blocks * block * link->per_byte;
+}
+
+double hc_neighbours_cost(const struct hc_shape *shape, int neighbours)
+{
+    const struct hc_machine *machine = shape->problem->machine;
+    if (!shape->node_major)
+        return neighbours * machine->network.overhead + hc_shared_cost(shape, 0, 0, 2 * neighbours);
+    /* Where ranks share cores, a writer waits for its reader's turn whenever its ring is full. */
+    return hc_shared_cost(shape, 0, neighbours, (machine->crowded ? 4 : 2) * neighbours);
 }
 
 int hc_link_sharers(const struct hc_shape *shape)

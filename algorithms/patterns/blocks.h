@@ -21,8 +21,9 @@ extern const struct hc_algorithm hc_cells_tree;
 
 enum {
     HC_BLOCKS_WINDOW = 4,
-    HC_BLOCKS_PEERS = 30,        /* to send to, and to receive from, in one round */
-    HC_BLOCKS_BUFFER = 256 << 10 /* the most that is put together in one shared message */
+    HC_BLOCKS_PEERS = 30, /* to send to, and to receive from, in one round */
+    /* The most that is put together in one shared message. A quarter of it is an eager send. */
+    HC_BLOCKS_BUFFER = 252 << 10,
 };
 
 struct hc_run {
@@ -79,9 +80,16 @@ void hc_copy_own_block(const struct hc_shape *shape, struct hc_place row, struct
  * `peers`: at most how many each has for that direction in the round. */
 void hc_move_run(const struct hc_shape *shape, enum hc_step_kind kind, int peer, int peers,
                  struct hc_place start, struct hc_run run, struct hc_round *round);
+/* For an allgather: sends a run to the member `distance` ahead, and receives one from as far
+ * behind. A rank's own block leaves from IN, so that copying it to OUT need not hold the send up.
+ */
+void hc_pass_runs(const struct hc_shape *shape, int distance, struct hc_run going,
+                  struct hc_run coming, int peers, struct hc_round *round);
 
 /* The longest segment of which `blocks` fit in `buffer` bytes. */
 size_t hc_segment_within(const struct hc_shape *shape, size_t buffer, size_t blocks);
+/* For blocks that go straight to their ranks: segments serve only to overlap shared memory. */
+size_t hc_direct_segment(const struct hc_shape *shape);
 
 /* On the critical path, for one segment. `blocks` cross the busiest node's link one way. */
 struct hc_traffic {
@@ -89,10 +97,19 @@ struct hc_traffic {
 };
 
 double hc_traffic_cost(const struct hc_shape *shape, struct hc_traffic traffic, size_t segment);
+/* A block for each of so many ranks of my node: in shared memory if the shape is node-major, and
+ * otherwise through the network transport, though not over the node's link. */
+double hc_neighbours_cost(const struct hc_shape *shape, int neighbours);
 /* How many members of a team share one link. */
 int hc_link_sharers(const struct hc_shape *shape);
 /* How much longer a message takes when that many ranks of a node send at once. */
 double hc_message_contention(const struct hc_shape *shape, int senders);
+/* How much more a copy costs than the model says, when the network has to wait for it. */
+static inline double hc_relay_factor(const struct hc_shape *shape)
+{
+    return shape->problem->hierarchy->nodes > 1 ? 3 : 1;
+}
+
 /* The radix for which `cost` is least. */
 int hc_cheapest_radix(const struct hc_shape *shape, double (*cost)(const struct hc_shape *));
 /* The rounds and the messages of one rank, where each round multiplies its reach by the radix. */
