@@ -125,6 +125,8 @@ double hc_cells_tree_cost(const struct hc_shape *shape)
         copies += (children + 1) * child;
         child *= children;
     }
+    /* Where ranks share cores, the children cannot write at the same time. */
+    copies *= shape->problem->machine->crowded && hierarchy->nodes > 1 ? 2 : 1;
     return hc_shared_cost(shape, hc_shared_levels(hierarchy), messages,
                           copies * hc_relay_factor(shape));
 }

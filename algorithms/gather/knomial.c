@@ -96,7 +96,7 @@ static double knomial_cost(const struct hc_shape *shape)
     traffic.blocks = shape->size - hc_team_run(shape, team.root, 1).count;
     /* The root's link waits for the first subtree to be stored and forwarded. */
     if (traffic.rounds > 1)
-        traffic.blocks += traffic.blocks / shape->parameter / 2;
+        traffic.blocks += traffic.blocks / shape->parameter / 2 * hc_link_sharers(shape);
     return hc_traffic_cost(shape, traffic, knomial_segment(shape));
 }
 

@@ -130,7 +130,8 @@ double hc_traffic_cost(const struct hc_shape *shape, struct hc_traffic traffic, 
 {
     const struct hc_link *link = &shape->problem->machine->network;
     size_t bytes = shape->bytes == HC_UNKNOWN_BYTES ? TYPICAL_BYTES : shape->bytes;
-    size_t segments = hc_max(hc_divide_up(bytes, segment), 1);
+    /* Long messages travel in pieces in any case. */
+    size_t segments = hc_max(hc_divide_up(bytes, hc_min(segment, OVERLAPPED_SEGMENT)), 1);
     double block = (double)bytes;
     if (shape->problem->total)
         block = (double)shape->problem->total / shape->problem->hierarchy->everyone.size;
