@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/interpreter.h"
+#include "core/progress.h"
 
 #include <stdlib.h>
 
@@ -280,26 +281,39 @@ void hc_executor_begin(hiercoll_context *context, const struct hc_job *job) { be
 
 /* ---- Running and ending it ---- */
 
+/* True if some lane was waiting for the network. */
+static bool pass_over_lanes(hiercoll_context *context)
+{
+    struct hc_executor *executor = &context->executor;
+    hiercoll_runtime *runtime = context->runtime;
+    size_t count = (size_t)executor->lane_count;
+    bool transferring = false;
+    for (size_t i = 0; i < count; i++)
+        transferring |= executor->lanes[i].transfer_count > 0;
+    if (transferring) {
+        hc_lock(runtime, &runtime->net_lock);
+        runtime->net->progress(runtime->net);
+        hc_unlock(runtime, &runtime->net_lock);
+    }
+    /* Oldest segment first. */
+    size_t oldest = count > 1 ? executor->finished_segments % count : 0;
+    for (size_t i = oldest; i < oldest + count && !executor->status; i++)
+        advance_lane(context, &executor->lanes[i < count ? i : i - count]);
+    return transferring;
+}
+
 __attribute__((noinline)) static bool advance_lanes(hiercoll_context *context)
 {
     struct hc_executor *executor = &context->executor;
     if (executor->status)
         return false;
-    hiercoll_runtime *runtime = context->runtime;
+    /* A rank with a core of its own keeps testing: a yield would delay it in seeing a message. */
+    bool spins = executor->patience == HC_FULL_PATIENCE && !context->runtime->host.idle;
+    unsigned passes = spins ? HC_FULL_PATIENCE : 1;
     if (executor->plan->uses_network || executor->lane_count > 1)
         executor->patience = 0; /* there is more than one thing to look at */
-    for (int i = 0; i < executor->lane_count; i++)
-        if (executor->lanes[i].transfer_count) {
-            hc_lock(runtime, &runtime->net_lock);
-            runtime->net->progress(runtime->net);
-            hc_unlock(runtime, &runtime->net_lock);
-            break;
-        }
-    /* Oldest segment first. */
-    size_t count = (size_t)executor->lane_count;
-    size_t oldest = count > 1 ? executor->finished_segments % count : 0;
-    for (size_t i = oldest; i < oldest + count && !executor->status; i++)
-        advance_lane(context, &executor->lanes[i < count ? i : i - count]);
+    while (pass_over_lanes(context) && --passes && !executor->moved && !executor->status)
+        ;
     return executor->finished_segments == executor->segments && !executor->status;
 }
 

@@ -70,7 +70,12 @@ static double exchange_cost(const struct hc_shape *shape)
         work.messages += size % k;
         work.bytes += size % k * (double)shape->bytes;
     }
-    work.segment = exchange_segment(shape);
+    /* Two members would move no fewer bytes by halves. Over sockets, halving the op saves less than
+     * going through the vector twice loses, so there only the bytes are counted. */
+    if (shape->size == 2 && hc_over_sockets(shape->problem->machine))
+        work.reduced = 0;
+    else
+        work.segment = exchange_segment(shape);
     return hc_network_cost(shape, work);
 }
 
