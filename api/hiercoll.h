@@ -180,7 +180,8 @@ typedef struct hiercoll_host {
     int (*receive)(void *self, int rank, int tag, void *data, size_t bytes, void **pending);
     /* Once it sets *done or fails, the handle is spent. */
     int (*test)(void *self, void *pending, bool *done);
-    /* Gives up a pending operation after an error, so that its buffer can be freed. */
+    /* Gives up a pending operation. Without it, a collective that fails on one node leaves the
+     * other nodes waiting in the host's transport, and its buffers may still be in use. */
     void (*cancel)(void *self, void *pending);
     /* Replaces hiercoll's own yielding and sleeping, for hosts that schedule their ranks. */
     void (*idle)(void *self);

@@ -43,10 +43,12 @@ static void dispose(hiercoll_context *context)
     free(context->executor.operands);
     free(context->hierarchy);
     free(context->cards);
+    free(context->late_cards);
     free(context);
 }
 
-/* A failed context is kept to the end: its peers may still read it or send to its tag. */
+/* A failed context is kept to the end: its peers may still read it or send to its tag, and a host
+ * may finish transfers that it could not cancel. */
 static void dispose_retired(hiercoll_runtime *runtime)
 {
     for (hiercoll_context *context = runtime->retired, *next; context; context = next) {
@@ -71,12 +73,15 @@ static bool build_hierarchy(hiercoll_context *context, bool apart)
         locations[rank] = runtime->locations[context->members[rank].rank];
         locations[rank].node = apart ? rank : locations[rank].node;
     }
-    free(context->hierarchy);
-    context->hierarchy =
+    struct hc_hierarchy *hierarchy =
         hc_hierarchy_create(locations, context->size, context->rank,
                             hc_topology_fan(runtime->settings.fan, runtime->machine.crowded));
     free(locations);
-    return context->hierarchy;
+    if (hierarchy) {
+        free(context->hierarchy);
+        context->hierarchy = hierarchy;
+    }
+    return hierarchy;
 }
 
 /* All that is local. NULL if memory ran out. The card goes last in context->cards. */
@@ -114,8 +119,9 @@ static hiercoll_context *prepare(hiercoll_runtime *runtime, const int *ranks, in
     context->tag = take_tag(runtime);
     link_into(&runtime->contexts, context);
     hc_unlock(runtime, &runtime->lock);
-    unsigned serial = atomic_fetch_add(&runtime->contexts_made, 1) % (INT32_MAX / HC_MAX_WINDOW);
-    context->cards[size] = (struct hc_card){context->tag, (int32_t)serial,
+    context->serial =
+        (int)(atomic_fetch_add(&runtime->contexts_made, 1) % (INT32_MAX / HC_MAX_WINDOW));
+    context->cards[size] = (struct hc_card){context->tag, context->serial,
                                             mailbox.offset / HC_ARENA_GRAIN, mailbox.first_call};
     return context;
 }
@@ -141,8 +147,10 @@ static hiercoll_status read_cards(hiercoll_context *context)
     for (int rank = 0; rank < context->size; rank++) {
         const struct hc_card *card = &context->cards[rank];
         const int *node = &hierarchy->node_first[hierarchy->node_of[rank]];
-        if (card->tag == NO_CONTEXT)
+        if (card->tag == NO_CONTEXT) {
+            context->failure_is_known = true;
             return HIERCOLL_ERR_NO_MEMORY;
+        }
         context->members[rank].tag = card->tag;
         context->members[rank].multicast_tag = card->multicast_tag;
         context->machine.has_network &= card->tag != NO_TAG;
@@ -154,7 +162,7 @@ static hiercoll_status read_cards(hiercoll_context *context)
         return HIERCOLL_OK;
     }
     hc_channel_close(&context->channel);
-    return build_hierarchy(context, true)
+    return context->unusable || build_hierarchy(context, true)
                ? HIERCOLL_OK
                : HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "no memory for a context");
 }
@@ -168,8 +176,18 @@ static void end_exchange(hiercoll_context *context, bool failed)
     context->exchanging = NULL;
     if (status)
         hc_context_fail(context, status);
-    else if (!context->unusable && !context->runtime->settings.check)
+    else if (!context->failure && !context->unusable && !context->runtime->settings.check)
         atomic_fetch_sub(&context->obstacles, HC_DETOUR);
+}
+
+static void abandon_exchange(hiercoll_context *context)
+{
+    const hiercoll_host *host = &context->runtime->host;
+    if (host->cancel)
+        host->cancel(host->self, context->exchanging);
+    context->late_cards = context->cards;
+    context->cards = NULL;
+    hc_context_fail(context, HIERCOLL_ERR_TIMEOUT);
 }
 
 bool hc_context_connect(hiercoll_context *context)
@@ -181,16 +199,21 @@ bool hc_context_connect(hiercoll_context *context)
     bool failed = !host->test || host->test(host->self, context->exchanging, &done);
     if (done || failed)
         end_exchange(context, failed);
-    return done || failed;
+    else if (context->first && hc_watch_exchange(context, context->first->job.on_behalf_of))
+        abandon_exchange(context);
+    return !context->cards;
 }
 
 void hc_context_fail(hiercoll_context *context, hiercoll_status status)
 {
     context->failure = status;
     atomic_fetch_or(&context->obstacles, HC_DETOUR);
-    atomic_store(&context->runtime->broken, true);
+    /* After any other failure, ranks that never saw it still expect this one to help close. */
+    if (status == HIERCOLL_ERR_PEER_LOST || status == HIERCOLL_ERR_TRANSPORT)
+        atomic_store(&context->runtime->broken, true);
     if (context->channel.mailbox)
         atomic_store(&context->channel.mailbox->failed, status);
+    hc_notices_send(context);
 }
 
 /* The others are waiting for this rank's card, even though it has no context to offer. */
@@ -276,7 +299,8 @@ void hc_context_unreference(hiercoll_context *context)
 {
     if (--context->references)
         return;
-    hc_executor_release(&context->executor);
+    if (!context->failure)
+        hc_executor_release(&context->executor);
     unlink_context(context);
     link_into(&context->runtime->retired, context);
 }

@@ -38,12 +38,14 @@ struct hiercoll_context {
     hiercoll_collective preferred_for;
 
     /* The rest is guarded by the runtime's lock. */
-    hiercoll_status failure; /* every later call gets it */
-    bool unusable;           /* too many contexts exist: equal on all ranks */
-    struct hc_card *cards;   /* until the exchange is complete */
+    hiercoll_status failure;    /* every later call gets it */
+    bool failure_is_known;      /* to the other nodes; guarded by the network's lock */
+    bool unusable;              /* too many contexts exist: equal on all ranks */
+    struct hc_card *cards;      /* until the exchange is complete */
+    struct hc_card *late_cards; /* those of an exchange that timed out */
     void *exchanging;
     bool active; /* in the runtime's list of those */
-    int tag;
+    int tag, serial;
     size_t references;                /* the user's handle, and every request */
     hiercoll_request *first, *last;   /* the queue */
     hiercoll_request *spare_requests; /* a few */
@@ -69,7 +71,7 @@ void hc_contexts_destroy_all(hiercoll_runtime *runtime);
 bool hc_context_connect(hiercoll_context *context);
 void hc_context_unreference(hiercoll_context *context);
 
-/* By whoever has the executor. */
+/* By whoever has the executor. The other ranks learn of it when they next stall. */
 void hc_context_fail(hiercoll_context *context, hiercoll_status status);
 
 #endif

@@ -291,9 +291,9 @@ static bool pass_over_lanes(hiercoll_context *context)
     for (size_t i = 0; i < count; i++)
         transferring |= executor->lanes[i].transfer_count > 0;
     if (transferring) {
-        hc_lock(runtime, &runtime->net_lock);
+        hc_lock(runtime, runtime->net_lock);
         runtime->net->progress(runtime->net);
-        hc_unlock(runtime, &runtime->net_lock);
+        hc_unlock(runtime, runtime->net_lock);
     }
     /* Oldest segment first. */
     size_t oldest = count > 1 ? executor->finished_segments % count : 0;
@@ -322,7 +322,6 @@ __attribute__((cold)) static void fail(hiercoll_context *context)
     struct hc_executor *executor = &context->executor;
     for (int i = 0; !executor->simple && i < executor->lane_count; i++)
         hc_transfers_cancel(context, &executor->lanes[i]);
-    give_workspace(context);
     hc_context_fail(context, executor->status);
     executor->job = NULL;
 }
@@ -344,7 +343,7 @@ HC_INLINE bool advance(hiercoll_context *context, unsigned patience)
     executor->moved = false;
     if (!(HC_LIKELY(executor->simple) ? hc_interpret(context, &executor->first_lane)
                                       : advance_lanes(context)) ||
-        (context->channel.lending && !hc_channel_repaid(&context->channel))) {
+        (context->channel.has_loans && !hc_channel_repaid(&context->channel))) {
         if (!executor->status)
             executor->status = hc_watch(context);
         if (executor->status)
@@ -374,6 +373,8 @@ bool hc_executor_run(hiercoll_context *context, const struct hc_job *job, unsign
 
 void hc_executor_release(struct hc_executor *executor)
 {
+    for (int i = 0; executor->status && !executor->simple && i < executor->lane_count; i++)
+        hc_transfers_release(&executor->lanes[i]);
     hc_plan_cache_clear(&executor->plans);
     free(executor->workspace);
     executor->workspace = NULL;

@@ -84,6 +84,8 @@ void hc_executor_release(struct hc_executor *executor);
 
 /* For a call that could not move: checks for a time-out and for failed or dead peers. */
 hiercoll_status hc_watch(hiercoll_context *context);
+/* For a call that is queued behind its context's exchange: checks for a time-out. */
+hiercoll_status hc_watch_exchange(hiercoll_context *context, hiercoll_collective collective);
 
 /* ---- Between the executor's own files ---- */
 
@@ -119,6 +121,8 @@ hiercoll_status hc_lane_restage(const hiercoll_context *context, const struct hc
 /* executor_network.c. A failure is left in the executor's status. */
 void hc_transfer_begin(hiercoll_context *context, struct hc_lane *lane, const struct hc_step *step);
 bool hc_transfers_finish(hiercoll_context *context, struct hc_lane *lane);
-void hc_transfers_cancel(hiercoll_context *context, struct hc_lane *lane);
+/* The buffers of cancelled transfers stay until they are released: MPI can't cancel a send. */
+void hc_transfers_cancel(hiercoll_context *context, const struct hc_lane *lane);
+void hc_transfers_release(const struct hc_lane *lane);
 
 #endif

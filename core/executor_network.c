@@ -70,11 +70,11 @@ static hiercoll_status post(hiercoll_context *context, const struct hc_lane *lan
         status = hc_lane_load(executor, lane, data, place, bytes);
 
     hiercoll_runtime *runtime = context->runtime;
-    hc_lock(runtime, &runtime->net_lock);
+    hc_lock(runtime, runtime->net_lock);
     if (!status)
         status = hc_step_is_multicast(step) ? start_multicast(context, lane, step, data, &fragment)
                                             : start(context, lane, step, data, &fragment);
-    hc_unlock(runtime, &runtime->net_lock);
+    hc_unlock(runtime, runtime->net_lock);
     if (status) {
         free(fragment.bounce);
         return status;
@@ -111,9 +111,9 @@ static hiercoll_status finish(hiercoll_context *context, const struct hc_lane *l
     hiercoll_status status = HIERCOLL_OK;
     if (fragment->pending) {
         bool done = false;
-        hc_lock(runtime, &runtime->net_lock);
+        hc_lock(runtime, runtime->net_lock);
         status = runtime->net->test(runtime->net, fragment->pending, &done);
-        hc_unlock(runtime, &runtime->net_lock);
+        hc_unlock(runtime, runtime->net_lock);
         if (!status && !done)
             return HIERCOLL_OK;
     }
@@ -186,19 +186,26 @@ bool hc_transfers_finish(hiercoll_context *context, struct hc_lane *lane)
     return true;
 }
 
-void hc_transfers_cancel(hiercoll_context *context, struct hc_lane *lane)
+void hc_transfers_cancel(hiercoll_context *context, const struct hc_lane *lane)
 {
     hiercoll_runtime *runtime = context->runtime;
-    hc_lock(runtime, &runtime->net_lock);
-    for (; lane->transfer_count; lane->transfer_count--) {
-        struct hc_transfer *transfer = &lane->transfers[lane->transfer_count - 1];
-        for (; transfer->finished < transfer->posted; transfer->finished++) {
-            struct hc_fragment *fragment =
-                &transfer->fragments[transfer->finished % HC_FRAGMENTS_IN_FLIGHT];
-            if (fragment->pending)
-                runtime->net->cancel(runtime->net, fragment->pending);
-            free(fragment->bounce);
+    hc_lock(runtime, runtime->net_lock);
+    for (size_t i = 0; i < lane->transfer_count; i++) {
+        const struct hc_transfer *transfer = &lane->transfers[i];
+        for (size_t number = transfer->finished; number < transfer->posted; number++) {
+            void *pending = transfer->fragments[number % HC_FRAGMENTS_IN_FLIGHT].pending;
+            if (pending)
+                runtime->net->cancel(runtime->net, pending);
         }
     }
-    hc_unlock(runtime, &runtime->net_lock);
+    hc_unlock(runtime, runtime->net_lock);
+}
+
+void hc_transfers_release(const struct hc_lane *lane)
+{
+    for (size_t i = 0; i < lane->transfer_count; i++) {
+        const struct hc_transfer *transfer = &lane->transfers[i];
+        for (size_t number = transfer->finished; number < transfer->posted; number++)
+            free(transfer->fragments[number % HC_FRAGMENTS_IN_FLIGHT].bounce);
+    }
 }

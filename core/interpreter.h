@@ -141,8 +141,7 @@ HC_INLINE bool hc_make_room(hiercoll_context *context, struct hc_outgoing *messa
         return true;
     message->payload = hc_channel_block(channel, &channel->states[message->slot], bytes);
     if (!message->payload)
-        return hc_succeeded(&context->executor, HC_FAIL(HIERCOLL_ERR_NO_MEMORY,
-                                                        "no shared memory is left for a message"));
+        return false; /* until readers make room, or hc_watch gives up */
     message->grains = hc_channel_grains(channel, message->payload);
     return true;
 }
@@ -158,7 +157,7 @@ HC_INLINE bool hc_lend(hiercoll_context *context, const struct hc_step *step, co
         return false;
     memcpy(message->payload, &offset, sizeof offset);
     message->grains = HC_IN_HEAP;
-    return context->channel.lending = true;
+    return context->channel.has_loans = context->channel.lending = true;
 }
 
 HC_INLINE bool hc_fill(hiercoll_context *context, const struct hc_lane *lane,

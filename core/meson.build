@@ -12,6 +12,7 @@ library_sources += files(
   'executor_memory.c',
   'executor_network.c',
   'job.c',
+  'notice.c',
   'plan.c',
   'progress.c',
   'request.c',

@@ -19,6 +19,7 @@ bool hc_progress_locked(hiercoll_runtime *runtime, unsigned patience, bool hoste
     if (runtime->advancing)
         return false;
     runtime->advancing = true;
+    runtime->unhosted = !hosted;
     bool moved = false;
     for (hiercoll_context **link = &runtime->active; *link;) {
         hiercoll_context *context = *link;
@@ -36,7 +37,7 @@ bool hc_progress_locked(hiercoll_runtime *runtime, unsigned patience, bool hoste
         context->active = false;
         hc_context_unreference(context);
     }
-    runtime->advancing = false;
+    runtime->advancing = runtime->unhosted = false;
     return moved;
 }
 
@@ -90,9 +91,9 @@ void hc_wait_turn(hiercoll_runtime *runtime, struct hc_waiter *waiter)
     /* A host that shares its core yields in its progress function, which would be twice a turn. */
     if (host->progress && (spinning || host->idle || waiter->turns % SPINNING_TURNS == 0))
         host->progress(host->self);
-    if (runtime->net && !runtime->net->calls_host && hc_try_lock(runtime, &runtime->net_lock)) {
+    if (runtime->net && !runtime->net->calls_host && hc_try_lock(runtime, runtime->net_lock)) {
         runtime->net->progress(runtime->net);
-        hc_unlock(runtime, &runtime->net_lock);
+        hc_unlock(runtime, runtime->net_lock);
     }
     if (host->idle) {
         host->idle(host->self);

@@ -161,8 +161,12 @@ static bool advance_first(hiercoll_context *context, unsigned patience, bool hos
     if (!hosted && request->job.calls_host)
         return false;
     for (;;) {
-        if ((*status = context->failure))
+        if (context->failure && !executor->job) {
+            *status = context->failure;
             return true;
+        }
+        if (context->failure) /* a later call was dropped; this one has transfers to withdraw */
+            executor->status = context->failure;
         if (context->unusable) {
             *status = request->job.mode == HC_BLOCKING
                           ? HIERCOLL_NOT_SUPPORTED
@@ -182,8 +186,10 @@ static bool advance_first(hiercoll_context *context, unsigned patience, bool hos
         *status = hc_check_verdict(request->check);
         free(request->check);
         request->check = NULL;
-        if (*status)
+        if (*status) {
+            context->failure_is_known = true;
             hc_context_fail(context, *status);
+        }
     }
 }
 
@@ -216,7 +222,9 @@ static void submit(hiercoll_request *request)
         hc_report_empty(context, &request->job);
         return;
     }
-    if (runtime->settings.check && !(request->check = hc_check_create(context, &request->job)))
+    if (context->failure)
+        hc_notices_send(context);
+    else if (runtime->settings.check && !(request->check = hc_check_create(context, &request->job)))
         hc_context_fail(context, HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "no memory to check a call"));
     if (!request->persistent)
         hc_job_retain(&request->job);

@@ -98,16 +98,19 @@ static hiercoll_runtime *allocate(const hiercoll_runtime_options *options)
                                                .settings = &runtime->settings,
                                                .host = &runtime->host,
                                                .allgather = exchange_for_transport};
-    runtime->lock = runtime->net_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    runtime->lock = runtime->own_net_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    runtime->net_lock = &runtime->own_net_lock;
+    runtime->tags_in_use[HC_NOTICE_TAG / 64] = UINT64_C(1) << HC_NOTICE_TAG % 64;
     return runtime;
 }
 
 static void release(hiercoll_runtime *runtime)
 {
     hc_backstop_stop(runtime);
-    hc_contexts_destroy_all(runtime);
+    hc_notices_close(runtime);
     if (runtime->net)
         runtime->net->close(runtime->net, !atomic_load(&runtime->broken));
+    hc_contexts_destroy_all(runtime);
     hc_wireup_release(runtime);
     if (runtime->report)
         hc_report_destroy(runtime->report);
@@ -128,10 +131,12 @@ hiercoll_status hiercoll_runtime_create(const hiercoll_runtime_options *options,
                        HC_MAX_RANKS);
     hiercoll_runtime *made = allocate(options);
     hiercoll_status status = hc_wireup(made, options);
-    if (!status)
+    if (!status) {
         *runtime = made;
-    else if (made)
+    } else if (made) {
+        atomic_store(&made->broken, status == HIERCOLL_ERR_TRANSPORT);
         release(made);
+    }
     return status;
 }
 

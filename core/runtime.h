@@ -3,13 +3,18 @@
 #define HC_CORE_RUNTIME_H
 
 #include "algorithms/schedule.h"
+#include "core/notice.h"
 #include "core/ops.h"
 #include "core/report.h"
 #include "core/settings.h"
 #include "transports/net.h"
 #include "transports/shm/arena.h"
 
-enum { HC_MAX_RANKS = 1 << 20, HC_MAX_TAGS = HIERCOLL_TAG_LIMIT / HC_MAX_WINDOW };
+enum {
+    HC_MAX_RANKS = 1 << 20,
+    HC_MAX_TAGS = HIERCOLL_TAG_LIMIT / HC_MAX_WINDOW,
+    HC_NOTICE_TAG = HC_MAX_TAGS - 1, /* no context gets it */
+};
 
 struct hc_neighbour {
     int rank;
@@ -37,14 +42,18 @@ struct hiercoll_runtime {
     struct hc_neighbour *neighbours; /* the ranks of this node, in order */
     struct hc_arena arena;           /* no base if this rank shares memory with none */
     _Atomic(struct hc_workspace *) spare_workspace;
-    atomic_bool broken; /* a collective has failed, so a peer may never answer again */
+    atomic_bool broken; /* a peer may never answer again, so closing must not wait for it */
 
-    pthread_mutex_t net_lock;
+    /* It is `lock` if the transport calls the host, which may call back in while it holds locks of
+     * its own: two locks could then be taken in either order. */
+    pthread_mutex_t *net_lock, own_net_lock;
+    struct hc_notices notices;
     struct hc_net *net; /* may be NULL on one node */
     struct hc_net_setup net_setup;
 
     pthread_mutex_t lock;       /* recursive; guards what follows, and every queued request */
     bool advancing;             /* the lock's holder is inside a request's steps */
+    bool unhosted;              /* and is a thread that must not call the host */
     hiercoll_context *contexts; /* the user's */
     hiercoll_context *retired;  /* destroyed, but with messages that may be unread */
     hiercoll_context *active;   /* those with queued requests */

@@ -165,12 +165,22 @@ static int map_neighbours(const struct wireup *wireup)
     const struct card *cards = wireup->inbox;
     uint64_t domain = cards[runtime->rank].site.domain;
     size_t count = 0;
-    for (int rank = 0; rank < runtime->size; rank++)
-        count += cards[rank].site.domain == domain;
+    uint64_t address_space = UINT64_MAX;
+    for (int rank = 0; rank < runtime->size; rank++) {
+        if (cards[rank].site.domain != domain)
+            continue;
+        if (!cards[rank].arena.pid)
+            return 0; /* that rank will say why */
+        count++;
+        address_space = hc_min(address_space, cards[rank].arena.address_space);
+    }
     if (count < 2)
         return 0;
     if (count > MOST_NODE_RANKS)
         return EUSERS;
+    int error = hc_arena_open(&runtime->arena, count, address_space);
+    if (error)
+        return error;
     if (!(runtime->neighbours = calloc(count, sizeof *runtime->neighbours)))
         return ENOMEM;
     for (int rank = 0; rank < runtime->size; rank++) {
@@ -178,8 +188,8 @@ static int map_neighbours(const struct wireup *wireup)
             continue;
         struct hc_neighbour *neighbour = &runtime->neighbours[runtime->neighbour_count++];
         neighbour->rank = rank;
-        int error =
-            rank == runtime->rank ? 0 : hc_arena_view_open(&neighbour->view, &cards[rank].arena);
+        if (rank != runtime->rank)
+            error = hc_arena_view_open(&neighbour->view, &cards[rank].arena, runtime->arena.bytes);
         if (error)
             return error;
     }
@@ -247,8 +257,7 @@ static hiercoll_status find_nodes(const struct wireup *wireup, int *nodes, bool 
     if (runtime->neighbour_count < 2 || runtime->locations[runtime->neighbours[0].rank].node !=
                                             runtime->locations[runtime->neighbours[1].rank].node) {
         unmap_neighbours(runtime);
-        if (runtime->arena.base)
-            hc_arena_destroy(&runtime->arena);
+        hc_arena_destroy(&runtime->arena);
     }
     return HIERCOLL_OK;
 }
@@ -264,16 +273,21 @@ static hiercoll_status connect_ranks(const struct wireup *wireup)
     status = hc_net_open(&runtime->net_setup, nodes == 1, &runtime->net, &rdma);
     if (status == HIERCOLL_NOT_SUPPORTED && nodes == 1)
         status = HIERCOLL_OK;
-    /* On one node the transport is opened with no exchange. */
-    if (nodes == 1)
-        status = agree(wireup, status, NULL);
     if (status)
         return status;
+    if (runtime->net && runtime->net->calls_host)
+        runtime->net_lock = &runtime->lock;
     runtime->machine = hc_machine_from(&runtime->settings, crowded, runtime->net, rdma);
     if (runtime->net && runtime->net->multicast)
         runtime->machine.multicast =
             runtime->settings.multicast ? HC_MULTICAST_PREFERRED : HC_MULTICAST_BY_RULE;
-    return agree(wireup, hc_context_create_world(runtime), NULL);
+    status = hc_context_create_world(runtime);
+    if (status != HIERCOLL_ERR_TRANSPORT)
+        status = agree(wireup, status, NULL);
+    /* The last exchange may have failed on this rank alone. */
+    if (status == HIERCOLL_ERR_TRANSPORT && runtime->world)
+        hc_context_fail(runtime->world, status);
+    return status;
 }
 
 hiercoll_status hc_wireup(hiercoll_runtime *runtime, const hiercoll_runtime_options *options)
@@ -293,7 +307,6 @@ hiercoll_status hc_wireup(hiercoll_runtime *runtime, const hiercoll_runtime_opti
 void hc_wireup_release(hiercoll_runtime *runtime)
 {
     unmap_neighbours(runtime);
-    if (runtime->arena.base)
-        hc_arena_destroy(&runtime->arena);
+    hc_arena_destroy(&runtime->arena);
     free(runtime->locations);
 }

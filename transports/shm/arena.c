@@ -13,18 +13,20 @@
 
 enum { PAGE = 4096, MOST_SPARE_BYTES = 8 << 20, PATH_BYTES = 64 };
 
-/* Mailboxes leave the other half of the address space to messages. */
-#define MAILBOX_FRONTIER (HC_ARENA_BYTES / 2)
+/* A node's arenas take at most one such part of a limited address space; the rest is the user's. */
+enum { ADDRESS_SPACE_PARTS = 8, LEAST_CAPACITY = 64 << 20 };
 
-struct header {
-    atomic_bool closed;
-};
+static uint64_t limit_of(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) || limit.rlim_cur == RLIM_INFINITY ? UINT64_MAX
+                                                                          : limit.rlim_cur;
+}
 
 /* Reserving pages before they are touched turns a SIGBUS into an error. */
 int hc_arena_reserve(const struct hc_arena *arena, size_t offset, size_t bytes)
 {
-    struct rlimit limit;
-    if (!getrlimit(RLIMIT_FSIZE, &limit) && offset + bytes > limit.rlim_cur)
+    if (offset + bytes > limit_of(RLIMIT_FSIZE))
         return EFBIG; /* the kernel would answer with SIGXFSZ */
     int error;
     do
@@ -51,28 +53,47 @@ char *hc_arena_map_part(int descriptor, size_t offset, size_t bytes, bool writab
     return base;
 }
 
-int hc_arena_create(struct hc_arena *arena, bool threaded)
+/* Above the standard streams: if one is closed, what is printed to it must not land here. */
+static int create_file(void)
 {
     int descriptor = memfd_create("hiercoll", MFD_CLOEXEC);
+    if (descriptor < 0 || descriptor > STDERR_FILENO)
+        return descriptor;
+    int higher = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(descriptor);
+    return higher;
+}
+
+int hc_arena_create(struct hc_arena *arena, bool threaded)
+{
+    int descriptor = create_file();
     if (descriptor < 0)
         return errno;
-    struct hc_arena made = {.address = {.pid = getpid(), .descriptor = descriptor},
-                            .threaded = threaded,
-                            .lock = PTHREAD_MUTEX_INITIALIZER,
-                            .used = PAGE};
     struct stat file;
-    int error = hc_arena_reserve(&made, 0, PAGE);
-    if (!error && !fchmod(descriptor, 0600) && !fstat(descriptor, &file))
-        made.base = hc_arena_map_part(descriptor, 0, HC_ARENA_BYTES, true);
-    if (!made.base) {
-        error = error ? error : errno;
+    if (fchmod(descriptor, 0600) || fstat(descriptor, &file)) {
+        int error = errno;
         close(descriptor);
         return error;
     }
-    made.address.device = file.st_dev;
-    made.address.inode = file.st_ino;
-    *arena = made;
+    *arena = (struct hc_arena){
+        .address = {getpid(), descriptor, file.st_dev, file.st_ino, limit_of(RLIMIT_AS)},
+        .threaded = threaded,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .used = PAGE};
     return 0;
+}
+
+int hc_arena_open(struct hc_arena *arena, size_t count, uint64_t address_space)
+{
+    uint64_t share = address_space / ADDRESS_SPACE_PARTS / count, file = limit_of(RLIMIT_FSIZE);
+    arena->bytes = share < HC_ARENA_BYTES ? share : HC_ARENA_BYTES;
+    arena->capacity = file < arena->bytes ? file : arena->bytes;
+    arena->has_heap = share >= HC_ARENA_BYTES + HC_HEAP_BYTES;
+    /* Now the node can still do without. In the middle of a collective it couldn't. */
+    if (arena->capacity < LEAST_CAPACITY)
+        return arena->bytes < LEAST_CAPACITY ? ENOMEM : EFBIG;
+    arena->base = hc_arena_map_part(arena->address.descriptor, 0, arena->bytes, true);
+    return arena->base ? 0 : errno;
 }
 
 void hc_extents_free(struct hc_extent *extent)
@@ -85,15 +106,17 @@ void hc_extents_free(struct hc_extent *extent)
 
 void hc_arena_destroy(struct hc_arena *arena)
 {
-    atomic_store(&((struct header *)arena->base)->closed, true);
+    if (!arena->address.pid)
+        return;
     for (int i = 0; i < HC_ARENA_CLASSES; i++)
         hc_extents_free(arena->spare_blocks[i]);
     for (int i = 0; i <= HC_MAX_RINGS; i++)
         hc_extents_free(arena->spare_mailboxes[i]);
     hc_heap_destroy(arena);
-    munmap(arena->base, HC_ARENA_BYTES);
+    if (arena->base)
+        munmap(arena->base, arena->bytes);
     close(arena->address.descriptor);
-    arena->base = NULL;
+    *arena = (struct hc_arena){0};
 }
 
 /* Finds the arena among its owner's descriptors. ENOENT also if another file is there. */
@@ -120,16 +143,17 @@ char *hc_arena_map_peer(const struct hc_arena_address *address, size_t offset, s
     return base;
 }
 
-int hc_arena_view_open(struct hc_arena_view *view, const struct hc_arena_address *address)
+int hc_arena_view_open(struct hc_arena_view *view, const struct hc_arena_address *address,
+                       size_t bytes)
 {
-    *view = (struct hc_arena_view){hc_arena_map_peer(address, 0, HC_ARENA_BYTES), NULL, *address};
+    *view = (struct hc_arena_view){hc_arena_map_peer(address, 0, bytes), bytes, NULL, *address};
     return view->base ? 0 : errno;
 }
 
 void hc_arena_view_close(struct hc_arena_view *view)
 {
     if (view->base)
-        munmap((void *)view->base, HC_ARENA_BYTES);
+        munmap((void *)view->base, view->bytes);
     if (view->heap)
         munmap(view->heap, HC_HEAP_BYTES);
 }
@@ -146,7 +170,7 @@ bool hc_arena_orphaned(const struct hc_arena_view *view)
         (void)snprintf(path, sizeof path, "/proc/%d/exe", address->pid);
         gone = readlink(path, &target, 1) < 0 && errno == ENOENT;
     }
-    return gone && !atomic_load(&((struct header *)view->base)->closed);
+    return gone;
 }
 
 static void push(struct hc_extent **list, struct hc_extent *extent)
@@ -178,7 +202,8 @@ static struct hc_extent *take(struct hc_arena *arena, struct hc_extent **spares,
 
 struct hc_extent *hc_arena_take_mailbox(struct hc_arena *arena, int rings, size_t bytes)
 {
-    return take(arena, &arena->spare_mailboxes[rings], bytes, MAILBOX_FRONTIER);
+    /* The other half is left to messages. */
+    return take(arena, &arena->spare_mailboxes[rings], bytes, arena->capacity / 2);
 }
 
 void hc_arena_give_mailbox(struct hc_arena *arena, int rings, struct hc_extent *extent)
@@ -193,10 +218,16 @@ struct hc_extent *hc_arena_take_block(struct hc_arena *arena, size_t least_bytes
     if (least_bytes > HC_ARENA_BYTES)
         return NULL;
     int class = size_class(least_bytes);
-    struct hc_extent **spares = &arena->spare_blocks[class];
-    if (*spares && (*spares)->backed)
-        arena->spare_bytes -= (*spares)->bytes;
-    return take(arena, spares, (size_t)1 << class, HC_ARENA_BYTES);
+    /* Once the arena is all cut up, only a larger block can be had. */
+    for (; class < HC_ARENA_CLASSES; class ++) {
+        struct hc_extent **spares = &arena->spare_blocks[class];
+        if (*spares && (*spares)->backed)
+            arena->spare_bytes -= (*spares)->bytes;
+        struct hc_extent *extent = take(arena, spares, (size_t)1 << class, arena->capacity);
+        if (extent || *spares)
+            return extent;
+    }
+    return NULL;
 }
 
 void hc_arena_give_block(struct hc_arena *arena, struct hc_extent *extent)

@@ -16,7 +16,8 @@ enum {
     HC_LONGEST_SHORT_MESSAGE = 2 << 10,
 };
 
-#define HC_ARENA_BYTES ((size_t)1 << 30) /* of address space; the file grows with its use */
+#define HC_ARENA_BYTES                                                                             \
+    ((size_t)1 << 30) /* of address space, at most; the file grows with its use */
 
 #define HC_HEAP_BYTES ((size_t)16 << 30) /* follows it in the file; see heap.h */
 
@@ -24,11 +25,13 @@ enum {
 struct hc_arena_address {
     int32_t pid, descriptor;
     uint64_t device, inode;
+    uint64_t address_space; /* the owner's limit; UINT64_MAX for none */
 };
 
 /* Another rank's arena, mapped read-only. */
 struct hc_arena_view {
     const char *base;
+    size_t bytes;
     _Atomic(char *) heap;
     struct hc_arena_address address;
 };
@@ -43,6 +46,9 @@ struct hc_block;
 
 struct hc_arena {
     char *base;
+    size_t bytes;    /* mapped */
+    size_t capacity; /* of those, how many the file may have */
+    bool has_heap;
     struct hc_arena_address address;
     bool threaded;
     pthread_mutex_t lock; /* guards all below */
@@ -59,13 +65,16 @@ struct hc_arena {
 
 /* Returns 0 or an errno value. */
 int hc_arena_create(struct hc_arena *arena, bool threaded);
-/* Every extent must have been given back. */
+/* Maps it, as one of the `count` of a node on which no rank has more than this address space. */
+int hc_arena_open(struct hc_arena *arena, size_t count, uint64_t address_space);
+/* Every extent must have been given back. Does nothing for one that was never created. */
 void hc_arena_destroy(struct hc_arena *arena);
 
 /* Returns 0 or an errno value. */
-int hc_arena_view_open(struct hc_arena_view *view, const struct hc_arena_address *address);
+int hc_arena_view_open(struct hc_arena_view *view, const struct hc_arena_address *address,
+                       size_t bytes);
 void hc_arena_view_close(struct hc_arena_view *view);
-/* True once the owner has ended without destroying its arena. */
+/* True once the owner has ended, or destroyed its arena. */
 bool hc_arena_orphaned(const struct hc_arena_view *view);
 
 /* For the heap. Mapping gives NULL with errno set; the others return 0 or an errno value. */

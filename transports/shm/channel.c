@@ -8,8 +8,8 @@
 #include <string.h>
 
 /* A slot keeps its block for next time until the process holds this much. Then every block that
- * has been read is taken back. One that hasn't is never waited for: its readers may be waiting for
- * this rank in another context. So beyond this, memory follows the data in flight. */
+ * has been read is taken back. One that hasn't is waited for only once the arena is full: its
+ * readers may be waiting for this rank in another context. So memory follows the data in flight. */
 enum { HELD_BUDGET = 8 << 20 };
 
 /* A line comes from a shared cache in 20 to 60 ns, and from another die in over 100. */
@@ -47,11 +47,23 @@ static void give_back(struct hc_arena *arena, struct hc_block *block)
     free(block);
 }
 
+/* Readers that need no part of a message can be past it while another thread is still writing it.
+ */
+static bool is_published(const struct hc_block *block)
+{
+    const struct hc_slot *slot =
+        &block->channel->mailbox->slots[block->state - block->channel->states];
+    uint64_t call = atomic_load_explicit(&slot->call, memory_order_acquire);
+    uint64_t label = atomic_load_explicit(&slot->label, memory_order_acquire);
+    return call > block->receipt.call ||
+           (call == block->receipt.call && label >> HC_BLOCK_BITS >= block->receipt.position);
+}
+
 static void take_back_read_blocks(struct hc_arena *arena)
 {
     for (struct hc_block *block = arena->held, *next; block; block = next) {
         next = block->next;
-        if (has_been_read(block->channel, &block->receipt))
+        if (has_been_read(block->channel, &block->receipt) && is_published(block))
             give_back(arena, block);
     }
 }
@@ -62,7 +74,7 @@ __attribute__((cold)) static void replace_block(struct hc_channel *channel,
     struct hc_arena *arena = channel->arena;
     if (state->block)
         give_back(arena, state->block);
-    if (arena->held_bytes + bytes > HELD_BUDGET)
+    if (arena->held_bytes + bytes > HELD_BUDGET || channel->starving)
         take_back_read_blocks(arena);
     struct hc_block *block = malloc(sizeof *block);
     struct hc_extent *extent = block ? hc_arena_take_block(arena, bytes) : NULL;
@@ -89,6 +101,9 @@ char *hc_channel_block(struct hc_channel *channel, struct hc_slot_state *state, 
     }
     hc_arena_unlock(channel->arena);
     state->last_payload = memory;
+    channel->starving = !memory;
+    if (!memory)
+        state->receipt.reader_count = 0;
     return memory;
 }
 
@@ -122,7 +137,7 @@ bool hc_channel_open(struct hc_channel *channel, struct hc_arena *arena, int ran
                      int rings, struct hc_mailbox_address *address)
 {
     size_t slots = (size_t)rings * HC_SLOTS;
-    *channel = (struct hc_channel){.rings = rings, .arena = arena};
+    *channel = (struct hc_channel){.rings = rings, .peer_count = peers, .arena = arena};
     channel->states =
         calloc(1, slots * sizeof *channel->states + (size_t)peers * sizeof *channel->peers +
                       (size_t)ranks * sizeof *channel->peer_of);
@@ -168,8 +183,13 @@ bool hc_channel_drained(const struct hc_channel *channel)
     return true;
 }
 
-const char *hc_channel_borrow(struct hc_channel_peer *peer, const struct hc_slot *slot, int *error)
+const char *hc_channel_borrow(struct hc_channel *channel, struct hc_channel_peer *peer,
+                              const struct hc_slot *slot, int *error)
 {
+    /* A lender that fails returns to its user without waiting for its readers. */
+    if (atomic_load(&peer->mailbox->failed))
+        return NULL;
+    channel->has_loans = true;
     size_t offset;
     memcpy(&offset, slot->payload, sizeof offset);
     const char *heap = hc_heap_of(peer->view);
@@ -184,8 +204,16 @@ bool hc_channel_repaid(struct hc_channel *channel)
         if (atomic_load_explicit(&channel->mailbox->released[ring], memory_order_relaxed) !=
             UINT64_MAX)
             hc_channel_release(channel, ring, UINT64_MAX);
-    channel->lending = !hc_channel_drained(channel);
-    return !channel->lending;
+    if (channel->lending && !hc_channel_drained(channel))
+        return false;
+    atomic_thread_fence(memory_order_acquire); /* what was borrowed is read before this look */
+    for (int peer = 0; peer < channel->peer_count; peer++) {
+        const struct hc_mailbox *mailbox = channel->peers[peer].mailbox;
+        if (atomic_load(&mailbox->failed) && atomic_load(&mailbox->call) <= channel->call)
+            return false;
+    }
+    channel->has_loans = channel->lending = false;
+    return true;
 }
 
 void hc_channel_close(struct hc_channel *channel)

@@ -76,8 +76,10 @@ struct hc_channel {
     struct hc_mailbox *mailbox;
     uint64_t call;
     unsigned marked_rings;
-    bool lending; /* the call has published a user's buffer, and must outlast its readers */
-    int rings;
+    bool has_loans; /* the call has published or read a user's buffer */
+    bool lending;   /* it has published one, and must outlast its readers */
+    bool starving;  /* it waits for a block */
+    int rings, peer_count;
     uint16_t *peer_of; /* by rank of the context, for those on this node */
     struct hc_channel_peer *peers;
     struct hc_slot_state *states;
@@ -102,7 +104,8 @@ void hc_channel_add_peer(struct hc_channel *channel, int peer, int rank, struct 
 bool hc_channel_drained(const struct hc_channel *channel);
 void hc_channel_close(struct hc_channel *channel);
 
-/* Memory for a payload that does not fit in its slot; NULL if there is none. */
+/* Memory for a payload that does not fit in its slot. NULL if there is none now: the slot is then
+ * free to be claimed again. */
 char *hc_channel_block(struct hc_channel *channel, struct hc_slot_state *state, size_t bytes);
 
 void hc_channel_sample_distance(struct hc_channel *channel, const struct hc_receipt *receipt);
@@ -198,13 +201,13 @@ static inline void hc_channel_warm(const struct hc_channel *channel, size_t slot
         hc_prefetch_for_writing(memory + at);
 }
 
-/* NULL if the peer's heap can't be mapped, with the reason in *error. */
-const char *hc_channel_borrow(struct hc_channel_peer *peer, const struct hc_slot *slot, int *error);
+/* NULL if the peer has failed, or if its heap can't be mapped, with the reason in *error. */
+const char *hc_channel_borrow(struct hc_channel *channel, struct hc_channel_peer *peer,
+                              const struct hc_slot *slot, int *error);
 
 /* The payload of a peer's message, or NULL if it is not there yet or *error is set. */
-static inline const char *hc_channel_peek(const struct hc_channel *channel,
-                                          struct hc_channel_peer *peer, const struct hc_slot *slot,
-                                          uint64_t position, int *error)
+static inline const char *hc_channel_peek(struct hc_channel *channel, struct hc_channel_peer *peer,
+                                          const struct hc_slot *slot, uint64_t position, int *error)
 {
     if (atomic_load_explicit(&slot->call, memory_order_acquire) != channel->call)
         return NULL;
@@ -216,7 +219,7 @@ static inline const char *hc_channel_peek(const struct hc_channel *channel,
     uint64_t grains = label & ((1 << HC_BLOCK_BITS) - 1);
     if (grains == HC_IN_SLOT)
         return slot->payload;
-    return grains == HC_IN_HEAP ? hc_channel_borrow(peer, slot, error)
+    return grains == HC_IN_HEAP ? hc_channel_borrow(channel, peer, slot, error)
                                 : peer->view->base + grains * HC_ARENA_GRAIN;
 }
 
@@ -228,7 +231,8 @@ static inline void hc_channel_release(struct hc_channel *channel, int ring, uint
     atomic_store_explicit(&channel->mailbox->released[ring], end, memory_order_release);
 }
 
-/* For a lender that has nothing left to read: whether its buffers have been read. */
+/* For a call with loans that has nothing left to read: whether its buffers have been read, and
+ * those that it read were still lent. */
 bool hc_channel_repaid(struct hc_channel *channel);
 
 static inline void hc_channel_end_call(struct hc_channel *channel)

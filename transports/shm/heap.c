@@ -24,7 +24,8 @@ static void *take(struct hc_arena *arena, struct hc_extent *extent)
 void *hc_heap_take(struct hc_arena *arena, size_t bytes)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    struct hc_extent *extent = bytes <= HC_HEAP_BYTES ? calloc(1, sizeof *extent) : NULL;
+    struct hc_extent *extent =
+        arena->has_heap && bytes <= HC_HEAP_BYTES ? calloc(1, sizeof *extent) : NULL;
     if (!extent)
         return NULL;
     extent->bytes = (bytes + page - 1) / page * page;
