@@ -6,6 +6,7 @@
 #include "command.h"
 
 #include <math.h>
+#include <sched.h>
 #include <stdlib.h>
 
 #define SHORTEST_RUN 0.002
@@ -95,12 +96,33 @@ static const tune_candidate *screen(contest *self, double reserve)
     return fastest;
 }
 
+/* Unbound ranks tend to stay where the scheduler first put them, and which of them share a core
+ * can decide the winner. The next job will be placed differently, so each pair of runs is too. */
+static void reshuffle(const bench_group *group, int pair)
+{
+    cpu_set_t allowed, one;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < 2)
+        return;
+    uint64_t seed = (uint64_t)pair << 32, mine = bench_hash(seed + (uint64_t)group->rank);
+    int place = 0;
+    for (int rank = 0; rank < group->size; rank++)
+        place += bench_hash(seed + (uint64_t)rank) < mine;
+    place %= CPU_COUNT(&allowed);
+    CPU_ZERO(&one);
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &allowed) && place-- == 0)
+            CPU_SET(cpu, &one);
+    (void)sched_setaffinity(0, sizeof one, &one);
+    (void)sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 static double duel(contest *self, const tune_candidate *challenger)
 {
     const tune_candidate *sides[] = {self->cell->candidates, challenger};
     double ratios[TUNE_PAIRS];
     for (int pair = 0, losses = 0; pair < TUNE_PAIRS; pair++) {
         bench_result results[2];
+        reshuffle(&self->arena->harness.group, pair);
         for (int turn = pair; turn < pair + 2; turn++) /* each goes first as often */
             results[turn % 2] = run(self, sides[turn % 2]);
         bool comparable = results[0].distance == results[1].distance && results[0].slowest > 0 &&

@@ -28,9 +28,11 @@ static bool is_no_slower(const tune_cell *cell, const char *name)
     return false;
 }
 
-static size_t halfway(const tune_cell *cell)
+/* Halfway in ratio, and no further than a factor of two. */
+static size_t towards(const tune_cell *from, const tune_cell *to)
 {
-    return (size_t)sqrt((double)cell[0].bytes * (double)cell[1].bytes);
+    double ratio = sqrt((double)to->bytes / (double)from->bytes);
+    return (size_t)((double)from->bytes * fmin(fmax(ratio, 0.5), 2));
 }
 
 /* Times are close to linear in size, so what is no slower at two sizes is no slower between them.
@@ -41,9 +43,9 @@ static void print_rule(FILE *out, const tune_cell *first, const tune_cell *last,
     const char *name = first->winner;
     size_t least = first->bytes <= sizeof(double) ? 0 : first->bytes, most = last->bytes;
     if (has_previous && is_no_slower(first - 1, name))
-        least = halfway(first - 1) + 1;
+        least = towards(first, first - 1) + 1;
     if (has_next && is_no_slower(last + 1, name))
-        most = halfway(last);
+        most = towards(last, last + 1);
     (void)fputs(hiercoll_collective_name(first->collective), out);
     if (first->collective != HIERCOLL_BARRIER)
         (void)fprintf(out, " %zu-%zu", least, most);
