@@ -292,8 +292,10 @@ static struct spec tamed(struct spec spec, const struct group *group)
     if (group->host_lacks_hook && collectives[spec.collective].reduces && op_is_users(spec.op) &&
         spec.mode != BLOCKING) {
         spec.derived = spec.fenced = spec.free_early = false;
-        spec.element = spec.op == MULTIPLY ? MATRIX : UINT32;
         spec.ignored = DECOYS;
+        if (spec.mode == PERSISTENT) /* the host mixes up those that start in different orders */
+            spec.op = SUM;
+        spec.element = spec.op == MULTIPLY ? MATRIX : UINT32;
     }
     if (backend.has_host && spec.mode == PERSISTENT &&
         (!spec.count || spec.collective == HIERCOLL_ALLGATHERV))
