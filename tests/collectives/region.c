@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { GUARD = 128 };
+enum { GUARD = 128, HUGE_BYTES = 64 << 20 };
 
 static size_t page_size(void) { return (size_t)sysconf(_SC_PAGESIZE); }
 
@@ -30,6 +30,8 @@ struct region region_create(size_t bytes, size_t phase, size_t alignment, unsign
         REQUIRE(region.start != NULL);
         region.data = region.start + GUARD + (phase - (uintptr_t)region.start) % 64;
     }
+    if (bytes >= HUGE_BYTES) /* or page faults take most of the time */
+        madvise(region.start - (uintptr_t)region.start % page_size(), region.length, MADV_HUGEPAGE);
     memset(region.start, filler, region.length);
     return region;
 }
