@@ -63,7 +63,7 @@ static void every_pair(struct net_rank *self)
 static void tags_pass_each_other(struct net_rank *self)
 {
     enum { BACKLOG = 100, LARGE = 200000 };
-    struct message backlog[BACKLOG];
+    struct message backlog[BACKLOG] = {0};
     for (size_t i = 0; self->rank == 0 && i < BACKLOG; i++)
         backlog[i] = net_send(self, 1, 1, i % 50 ? 100 : LARGE, i);
     for (size_t bytes = 1; self->rank < 2 && bytes < LARGE; bytes *= 300)

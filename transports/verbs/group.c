@@ -129,9 +129,10 @@ static bool join(struct hc_verbs *verbs, char why[HC_NET_TEXT])
     struct sockaddr_in group = {
         .sin_family = AF_INET,
         .sin_addr.s_addr = chosen ? chosen : htonl(first_group + verbs->job % group_count)};
-    int error = rdma_join_multicast(multicast->membership, (struct sockaddr *)&group, NULL) != 0
-                    ? errno
-                    : await_join(multicast, &key);
+    bool begun = rdma_join_multicast(multicast->membership, (struct sockaddr *)&group, NULL) == 0;
+    if (begun)
+        multicast->group = group;
+    int error = begun ? await_join(multicast, &key) : errno;
     if (error)
         return hc_net_because(why, "joining a multicast group failed: %s", strerror(error));
     if (!hc_inbox_create(verbs, HC_GROUP_INBOX, key, why))
@@ -224,8 +225,10 @@ void hc_multicast_close(struct hc_verbs *verbs)
     detach(verbs);
     if (multicast->route)
         ibv_destroy_ah(multicast->route);
+    if (multicast->group.sin_family)
+        rdma_leave_multicast(multicast->membership, (struct sockaddr *)&multicast->group);
     if (multicast->membership)
-        rdma_destroy_id(multicast->membership); /* leaves the group */
+        rdma_destroy_id(multicast->membership);
     if (multicast->events)
         rdma_destroy_event_channel(multicast->events);
     free(multicast);

@@ -17,6 +17,8 @@
 
 #include "transports/verbs/verbs.h"
 
+#include <netinet/in.h>
+
 enum { HC_WINDOW = 32 };
 
 /* The data of a STATE record. */
@@ -33,6 +35,7 @@ static inline bool hc_precedes(uint32_t a, uint32_t b) { return (int32_t)(a - b)
 struct hc_multicast {
     struct rdma_event_channel *events;
     struct rdma_cm_id *membership;
+    struct sockaddr_in group; /* zero until a join has begun */
     struct ibv_ah_attr path;
     struct ibv_ah *route;
     uint32_t group_qp;
