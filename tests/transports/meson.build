@@ -42,7 +42,8 @@ if built_plugins.length() == 2
   if get_option('b_sanitize') != 'none' or 'ompi4' not in mpi_suites
     rdma_checks = ['contract']
   else
-    rdma_programs += [net_job, collectives_processes, mpi_suites['ompi4'], hiercoll_run] + adapter_targets
+    rdma_programs += [net_job, collectives_processes, collectives_threads]
+    rdma_programs += [mpi_suites['ompi4'], hiercoll_run] + adapter_targets
   endif
   test(
     'rdma',
