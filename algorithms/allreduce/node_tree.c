@@ -62,7 +62,8 @@ static size_t most_leaders(const struct hc_composer *composer)
 static void describe_multi_leader(struct hc_composer *composer)
 {
     int top = composer->top, owners[HC_MAX_LEVELS], highest = 0;
-    hc_tiers_pipeline(composer, SEGMENT);
+    /* Ranks that share a core share its cache too. */
+    hc_tiers_pipeline(composer, composer->problem->machine->crowded ? 2 * HC_EAGER_BYTES : SEGMENT);
     struct hc_place partial = {.role = HC_IN};
     struct hc_phase *cut = &composer->cut;
     size_t leaders = most_leaders(composer);

@@ -177,8 +177,11 @@ void hc_tiers_add(struct hc_composer *composer, int tier, bool takes_part, struc
         cost = phase.algorithm->cost(&shape);
     } else {
         enum hc_medium medium = phase.group->shared ? HC_SHARED_MEMORY : HC_NETWORK;
-        phase.algorithm =
-            hc_cheapest(candidates[medium][phase.collective], MOST_CANDIDATES, &shape, &cost);
+        /* Where ranks share cores, slicing a reduce adds a copy and no speed. */
+        bool whole = medium == HC_SHARED_MEMORY && phase.collective == HIERCOLL_REDUCE &&
+                     composer->problem->machine->crowded;
+        phase.algorithm = hc_cheapest(candidates[medium][phase.collective],
+                                      whole ? 1 : MOST_CANDIDATES, &shape, &cost);
         phase.parameter = shape.parameter;
     }
     *(phase.group->shared ? &composer->shared : &composer->network) += cost;
