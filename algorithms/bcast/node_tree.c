@@ -1,6 +1,6 @@
 /* A broadcast among the leaders of the nodes, then down their levels. The root leads its own node,
- * and whoever has its place leads each other one. If some cell has no such place, the first members
- * lead on that level, and the root's own cells get the data first, from the bottom up.
+ * and whoever has its place leads each other one. If some cell has no such place, or in a
+ * pipeline across nodes, the first members lead, and the root's own cells get the data first.
  *
  *   node_simple     [network bcast            ][node bcast               ]
  *
@@ -41,6 +41,10 @@ static void describe_simple(struct hc_composer *composer)
 static void describe_pipeline(struct hc_composer *composer)
 {
     hc_tiers_pipeline(composer, SEGMENT);
+    /* With the same leaders for every root, successive broadcasts queue on one connection.
+     * Otherwise the later one takes half of a link while the next node can't yet pass it on. */
+    for (int tier = 0; tier < composer->top && composer->problem->hierarchy->nodes > 1; tier++)
+        composer->tier[tier].leader = 0;
     describe_simple(composer);
 }
 
