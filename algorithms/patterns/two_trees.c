@@ -38,5 +38,9 @@ int hc_two_trees_chunk(const struct hc_shape *shape)
 
 struct hc_work hc_two_trees_work(const struct hc_shape *shape)
 {
-    return hc_pipeline_work(shape, 2, hc_two_trees_height(shape->size) - 1);
+    struct hc_work work = hc_pipeline_work(shape, 2, hc_two_trees_height(shape->size) - 1);
+    /* Two TCP flows take a while to settle on their shares of a link. */
+    if (hc_over_sockets(shape->problem->machine))
+        work.bytes += 0.1 * (double)shape->bytes;
+    return work;
 }
