@@ -123,7 +123,8 @@ size_t hc_segment_within(const struct hc_shape *shape, size_t buffer, size_t blo
 
 size_t hc_direct_segment(const struct hc_shape *shape)
 {
-    return hc_segment_within(shape, shape->node_major ? OVERLAPPED_SEGMENT : SIZE_MAX, 1);
+    bool overlaps = shape->node_major || !hc_among(shape->collective, HC_ALLTOALLS);
+    return hc_segment_within(shape, overlaps ? OVERLAPPED_SEGMENT : SIZE_MAX, 1);
 }
 
 double hc_traffic_cost(const struct hc_shape *shape, struct hc_traffic traffic, size_t segment)

@@ -88,7 +88,8 @@ void hc_pass_runs(const struct hc_shape *shape, int distance, struct hc_run goin
 
 /* The longest segment of which `blocks` fit in `buffer` bytes. */
 size_t hc_segment_within(const struct hc_shape *shape, size_t buffer, size_t blocks);
-/* For blocks that go straight to their ranks: segments serve only to overlap shared memory. */
+/* For blocks that go straight to their ranks. Segments serve only to overlap a root's or a node's
+ * copying with the network. */
 size_t hc_direct_segment(const struct hc_shape *shape);
 
 /* On the critical path, for one segment. `blocks` cross the busiest node's link one way. */

@@ -112,13 +112,13 @@ int main(int argc, char **argv)
         job.context = hiercoll_runtime_world(runtime);
     }
 
-    /* Some of SimGrid's algorithms make communicators in their first call. */
-    time_call(&job, sizeof(double), spacing);
-    job.reduces = true;
-    time_call(&job, sizeof(double), 2 * spacing);
     for (int i = 2; i < argc; i++) {
+        bool reduced = job.reduces;
         size_t bytes = read_call(argv[i], &job);
-        double seconds = slowest(&job, time_call(&job, bytes, spacing * (i + 1)));
+        /* Some of SimGrid's algorithms make communicators in their first call. */
+        if (i == 2 || job.reduces != reduced)
+            time_call(&job, sizeof(double), spacing * (2 * i - 1));
+        double seconds = slowest(&job, time_call(&job, bytes, spacing * 2 * i));
         if (job.rank == 0) {
             printf("%s %.1f\n", argv[i], seconds * 1e6);
             fflush(stdout);
