@@ -21,17 +21,28 @@ const struct backend backend = {
 
 /* ---- Groups ---- */
 
+static void *take_special(void *runtime, size_t bytes)
+{
+    void *memory;
+    MUST(hiercoll_alloc(runtime, bytes, &memory));
+    return memory;
+}
+
+static void give_special(void *runtime, void *memory) { hiercoll_free(runtime, memory); }
+
 struct api_group api_world(hiercoll_context *world, struct fabric *fabric, unsigned flags)
 {
     int rank = hiercoll_context_rank(world), size = hiercoll_context_size(world);
     unsigned both = HIERCOLL_THREADS | HIERCOLL_BACKSTOP;
-    return (struct api_group){.group = {.rank = rank,
-                                        .size = size,
-                                        .has_messages = fabric != NULL,
-                                        .has_threads = flags & HIERCOLL_THREADS},
-                              .context = world,
-                              .members = {.fabric = fabric, .rank = rank, .size = size},
-                              .host_drives = (flags & both) != both};
+    return (struct api_group){
+        .group = {.rank = rank,
+                  .size = size,
+                  .has_messages = fabric != NULL,
+                  .has_threads = flags & HIERCOLL_THREADS,
+                  .special = {take_special, give_special, hiercoll_context_runtime(world)}},
+        .context = world,
+        .members = {.fabric = fabric, .rank = rank, .size = size},
+        .host_drives = (flags & both) != both};
 }
 
 static struct api_group *new_child(const struct group *parent)

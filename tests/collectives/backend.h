@@ -6,15 +6,17 @@
 
 #include "hiercoll.h"
 #include "tests/collectives/layout.h"
+#include "tests/collectives/region.h"
 
 enum mode { BLOCKING, NONBLOCKING, PERSISTENT, MODES };
 
 struct group {
     int rank, size;
-    bool has_messages;    /* message_* can be used */
-    bool has_threads;     /* different groups can be used on different threads */
-    bool is_slow;         /* the host's own calls cost time slices, so make few */
-    bool host_lacks_hook; /* so it runs the nonblocking calls that would need one */
+    bool has_messages;        /* message_* can be used */
+    bool has_threads;         /* different groups can be used on different threads */
+    bool is_slow;             /* the host's own calls cost time slices, so make few */
+    bool host_lacks_hook;     /* so it runs the nonblocking calls that would need one */
+    struct allocator special; /* optional: memory that other ranks can read where it lies */
     /* The rest is the back end's. */
 };
 

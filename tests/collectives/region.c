@@ -13,9 +13,10 @@ enum { GUARD = 128, HUGE_BYTES = 64 << 20 };
 static size_t page_size(void) { return (size_t)sysconf(_SC_PAGESIZE); }
 
 struct region region_create(size_t bytes, size_t phase, size_t alignment, unsigned char filler,
-                            bool fenced)
+                            bool fenced, struct allocator allocator)
 {
-    struct region region = {.length = bytes + 3 * GUARD, .filler = filler, .fenced = fenced};
+    struct region region = {
+        .length = bytes + 3 * GUARD, .filler = filler, .fenced = fenced, .allocator = allocator};
     if (fenced) {
         size_t page = page_size();
         region.length = (region.length + page - 1) / page * page;
@@ -26,7 +27,8 @@ struct region region_create(size_t bytes, size_t phase, size_t alignment, unsign
         region.data = region.start + region.length - bytes;
         region.data -= ((uintptr_t)region.data - phase) % alignment;
     } else {
-        region.start = malloc(region.length);
+        region.start =
+            allocator.take ? allocator.take(allocator.self, region.length) : malloc(region.length);
         REQUIRE(region.start != NULL);
         region.data = region.start + GUARD + (phase - (uintptr_t)region.start) % 64;
     }
@@ -40,6 +42,8 @@ void region_destroy(struct region *region)
 {
     if (region->fenced)
         munmap(region->start, region->length + page_size());
+    else if (region->allocator.take)
+        region->allocator.give(region->allocator.self, region->start);
     else
         free(region->start);
 }

@@ -151,6 +151,7 @@ void side_draw(struct side *side, const struct spec *spec, const struct group *g
                           .counts = test_allocate(blocks, sizeof(size_t)),
                           .displacements = test_allocate(blocks, sizeof(ptrdiff_t)),
                           .in_bytes = in_bytes,
+                          .special = group->special,
                           .style = draw_style(&random, spec, group->rank),
                           .layouts = test_allocate(blocks, sizeof(void *)),
                           .types = test_allocate(blocks, sizeof(void *))};
@@ -180,7 +181,8 @@ void side_allocate(struct side *side, const struct spec *spec, int rank, bool se
     /* Fillers differ, so that a gap copied from another buffer shows. */
     side->region =
         region_create((size_t)(all.end - all.first), origin_phase + (size_t)all.first, alignment,
-                      (unsigned char)(0x81 + 2 * (rank % 60) + sending), spec->fenced);
+                      (unsigned char)(0x81 + 2 * (rank % 60) + sending), spec->fenced,
+                      random_one_in(&random, 2) ? side->special : (struct allocator){0});
     side->data = (uintptr_t)side->region.data - (uintptr_t)all.first;
 }
 

@@ -14,6 +14,7 @@ struct side {
     enum style style;
     struct layout **layouts;
     const hiercoll_type **types;
+    struct allocator special; /* the group's */
     struct region region;
     uintptr_t data; /* what the call is given */
 };
