@@ -323,7 +323,8 @@ HIERCOLL_API hiercoll_status hiercoll_start(hiercoll_context *context, const hie
                                             hiercoll_request **request);
 
 /* Persistent: preparing is collective and may wait. The request begins complete. Each restart
- * reads the buffers anew, and ranks may restart different requests in different orders. */
+ * reads the buffers anew, and ranks may restart different requests in different orders. The call's
+ * arrays must last, unchanged, until the request is freed. */
 HIERCOLL_API hiercoll_status hiercoll_prepare(hiercoll_context *context, const hiercoll_call *call,
                                               hiercoll_request **request);
 HIERCOLL_API hiercoll_status hiercoll_restart(hiercoll_request *request);

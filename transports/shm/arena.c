@@ -163,14 +163,17 @@ bool hc_arena_orphaned(const struct hc_arena_view *view)
     const struct hc_arena_address *address = &view->address;
     char path[PATH_BYTES];
     int error = locate(address, path);
-    /* A process that has exited but is not yet reaped hides its descriptors from other users. */
-    bool gone = error == ENOENT || error == ESRCH;
-    if (error == EACCES) {
-        char target;
-        (void)snprintf(path, sizeof path, "/proc/%d/exe", address->pid);
-        gone = readlink(path, &target, 1) < 0 && errno == ENOENT;
-    }
-    return gone;
+    if (!error)
+        return false;
+    /* Once a process's first thread has ended, /proc shows neither its descriptors nor its program,
+     * whether or not other threads go on. Its task folder has a link for each. */
+    char target;
+    struct stat tasks;
+    (void)snprintf(path, sizeof path, "/proc/%d/exe", address->pid);
+    if (readlink(path, &target, 1) >= 0 || errno != ENOENT)
+        return error == ENOENT || error == ESRCH;
+    (void)snprintf(path, sizeof path, "/proc/%d/task", address->pid);
+    return stat(path, &tasks) || tasks.st_nlink <= 3;
 }
 
 static void push(struct hc_extent **list, struct hc_extent *extent)
