@@ -43,12 +43,27 @@ static void channel_progress(void *self)
     hc_family_progress();
 }
 
+/* Hosts queue eager messages without limit, so now and then a send waits for its receive. The
+ * intervals vary, so that no regular pattern of peers escapes. */
+static bool must_wait(size_t bytes)
+{
+    enum { MESSAGE_CHARGE = 256, INTERVAL = 2 << 20 };
+    static _Thread_local size_t sent;
+    static _Thread_local unsigned seed;
+    sent += MESSAGE_CHARGE + bytes;
+    if (sent < 2 * INTERVAL)
+        return false;
+    sent = (size_t)rand_r(&seed) % INTERVAL;
+    return true;
+}
+
 static int channel_send(void *self, int rank, int tag, const void *data, size_t bytes,
                         void **pending)
 {
     (void)self;
     MPI_Request request = MPI_REQUEST_NULL;
-    int code = PMPI_Isend(data, (int)bytes, MPI_BYTE, rank, tag, hc_process.channel, &request);
+    int code = (must_wait(bytes) ? PMPI_Issend : PMPI_Isend)(data, (int)bytes, MPI_BYTE, rank, tag,
+                                                             hc_process.channel, &request);
     *pending = pack_request(request);
     return code;
 }
