@@ -10,7 +10,7 @@
 
 #define DECOY ((void *)0x1000)
 
-enum { PATIENCE = 60 }; /* seconds for a step, plus one for every few megabytes */
+enum { PATIENCE = 60 }; /* seconds for a step, plus one for every two million elements */
 
 struct trial {
     struct spec spec;
@@ -42,10 +42,15 @@ void trial_set_context(const char *format, ...)
 
 const char *trial_context(void) { return context; }
 
+static void watch(const struct trial *trial)
+{
+    test_watch(PATIENCE + (unsigned)(trial->spec.count >> 21));
+}
+
 static void announce(const struct trial *trial, const char *step)
 {
     test_note("%s\n  %s run %u: %s", context, step, trial->run, trial->description);
-    test_watch(PATIENCE + (unsigned)(trial->spec.count >> 21));
+    watch(trial);
 }
 
 static void describe(struct trial *trial)
@@ -313,6 +318,7 @@ struct trial *trial_create(struct group *group, const struct spec *spec)
                             .rank = group->rank,
                             .size = group->size,
                             .spelling = (unsigned)random_next(&random)};
+    watch(trial);
     draw_sides(trial);
     allocate_sides(trial);
     describe(trial);
