@@ -186,7 +186,7 @@
       (source, tag, comm, flag, message, status))
 
 #define HC_OTHER_FUNCTIONS(F) \
-    HC_REQUEST_FUNCTIONS(F) HC_HANDLE_FUNCTIONS(F) HC_POINT_TO_POINT_FUNCTIONS(F)
+    F(Finalize, (void), ()) HC_REQUEST_FUNCTIONS(F) HC_HANDLE_FUNCTIONS(F) HC_POINT_TO_POINT_FUNCTIONS(F)
 
 // clang-format on
 

@@ -129,6 +129,7 @@ bool hc_process_start(void *library)
         return false;
     PMPI_Comm_set_errhandler(hc_process.channel, MPI_ERRORS_RETURN);
     hc_process.hooked = hc_family_open();
+    hc_process.polling = !hc_process.hooked;
 
     hc_process.runtime = create_runtime();
     if (!hc_process.runtime) {

@@ -35,6 +35,7 @@ struct hc_process {
     hiercoll_runtime *runtime; /* NULL when every call goes to the host */
     bool threads;              /* MPI_THREAD_MULTIPLE */
     bool hooked;               /* the host calls hiercoll_progress while it waits */
+    bool polling;              /* it does not, or no longer does, so the shim must */
     MPI_Comm channel;          /* a private copy of MPI_COMM_WORLD that returns its errors */
     void *library;             /* the host, for dlsym */
     pthread_mutex_t mutex;

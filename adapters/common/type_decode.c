@@ -61,8 +61,6 @@ static int read_arrays(MPI_Datatype handle, struct contents *c, int *ints, MPI_A
 }
 #endif
 
-static void *allocate(MPI_Count count, size_t size) { return calloc((size_t)count + 1, size); }
-
 static void merge_numbers(struct contents *c, const int *ints, const MPI_Aint *addresses,
                           const MPI_Count *large)
 {
@@ -80,24 +78,28 @@ static void merge_numbers(struct contents *c, const int *ints, const MPI_Aint *a
         *next++ = addresses[i];
 }
 
+/* One allocation, of a word per entry, holds all arrays: some programs make a type for each call.
+ */
 static bool read_contents(MPI_Datatype handle, struct contents *c)
 {
-    int *ints = allocate(c->int_count, sizeof *ints);
-    MPI_Aint *addresses = allocate(c->address_count, sizeof *addresses);
-    MPI_Count *large = allocate(c->large_count, sizeof *large);
-    c->numbers = allocate(c->int_count + c->address_count + c->large_count, sizeof *c->numbers);
-    c->handles = allocate(c->part_count, sizeof(MPI_Datatype));
-    c->parts = allocate(c->part_count, sizeof(const hiercoll_type *));
-    bool read = ints && addresses && large && c->numbers && c->handles && c->parts &&
-                read_arrays(handle, c, ints, addresses, large) == MPI_SUCCESS;
-    if (read)
-        merge_numbers(c, ints, addresses, large);
-    else
-        c->part_count = 0;
-    free(ints);
-    free(addresses);
-    free(large);
-    return read;
+    _Static_assert(sizeof(MPI_Count) == sizeof(void *), "every entry fits a word");
+    MPI_Count numbers = c->int_count + c->address_count + c->large_count;
+    c->numbers = malloc((size_t)(2 * (numbers + c->part_count) + 1) * sizeof(void *));
+    if (!c->numbers)
+        return false;
+    MPI_Aint *addresses = c->numbers + numbers;
+    MPI_Count *large = (MPI_Count *)(addresses + c->address_count);
+    int *ints = (int *)(large + c->large_count);
+    c->handles = (MPI_Datatype *)(c->numbers + 2 * numbers);
+    c->parts = (const hiercoll_type **)(c->numbers + 2 * numbers + c->part_count);
+    for (MPI_Count i = 0; i <= c->part_count; i++)
+        c->parts[i] = NULL;
+    if (read_arrays(handle, c, ints, addresses, large) != MPI_SUCCESS) {
+        free(c->numbers);
+        return false;
+    }
+    merge_numbers(c, ints, addresses, large);
+    return true;
 }
 
 static bool repeats_previous_part(const struct contents *c, MPI_Count i)
@@ -115,8 +117,6 @@ static void free_contents(struct contents *c)
             hc_host.Type_free(&c->handles[i]);
     }
     free(c->numbers);
-    free(c->handles);
-    free(c->parts);
 }
 
 /* Frees `part`, and passes a failure (NULL) along. */
@@ -135,7 +135,7 @@ static hiercoll_status make_indexed(struct contents *c, bool one_length, ptrdiff
 {
     size_t count = (size_t)c->numbers[0];
     ptrdiff_t *displacements = c->numbers + 1 + (one_length ? 1 : count);
-    size_t *lengths = allocate((MPI_Count)count, sizeof *lengths);
+    size_t *lengths = malloc((count + 1) * sizeof *lengths);
     if (!lengths)
         return HIERCOLL_ERR_NO_MEMORY;
     for (size_t i = 0; i < count; i++) {
@@ -261,10 +261,12 @@ static const hiercoll_type *match_host(const hiercoll_type *type, MPI_Datatype h
     MPI_Count size, lower_bound, extent;
     PMPI_Type_size_x(handle, &size);
     PMPI_Type_get_extent_x(handle, &lower_bound, &extent);
-    if (hiercoll_type_size(type) == (size_t)size)
-        return resize(type, (ptrdiff_t)lower_bound, (ptrdiff_t)extent);
-    hiercoll_type_free(type);
-    return NULL;
+    if (hiercoll_type_size(type) != (size_t)size) {
+        hiercoll_type_free(type);
+        return NULL;
+    }
+    /* Only the extent places data: a lower bound matters to the extents that we overrule. */
+    return hiercoll_type_extent(type) == extent ? type : resize(type, lower_bound, extent);
 }
 
 static struct hc_mpi_type decode(MPI_Datatype handle, struct budget *budget)
@@ -272,11 +274,17 @@ static struct hc_mpi_type decode(MPI_Datatype handle, struct budget *budget)
     if (!hc_adapter_can_decode(handle))
         return (struct hc_mpi_type){0};
     struct contents c = read_envelope(handle);
-    if (is_predefined(c.combiner))
-        return hc_type_predefined(handle, c.combiner);
+    const struct hc_mpi_type *known;
+    if (is_predefined(c.combiner)) {
+        /* A known type can be a part if it needs no freeing. */
+        bool shared = budget->depth > 0 && hc_type_find(handle, &known) == MPI_SUCCESS &&
+                      (known->ops || known->type == HIERCOLL_BYTE);
+        return shared ? *known : hc_type_predefined(handle, c.combiner);
+    }
     const hiercoll_type *type = NULL;
-    bool made = read_contents(handle, &c) && decode_parts(&c, budget) &&
-                construct(&c, &type) == HIERCOLL_OK;
+    if (!read_contents(handle, &c))
+        return (struct hc_mpi_type){0};
+    bool made = decode_parts(&c, budget) && construct(&c, &type) == HIERCOLL_OK;
     free_contents(&c);
     return (struct hc_mpi_type){.type = made ? match_host(type, handle) : NULL};
 }

@@ -8,8 +8,7 @@ enum { ASYNC_PENDING = 0, ASYNC_DONE = 1, STREAM_NULL = 0x3c000000 };
 static int (*async_start)(int (*poll)(void *task), void *state, int stream);
 static int (*request_is_complete)(MPI_Request request);
 
-/* Our task must end, since MPI_Finalize begins by waiting for all tasks. It lingers between
- * requests so that a busy program does not start one for each. */
+/* Our task slows every wait of the host, so it ends when idle; but it lingers between requests. */
 enum { IDLE_POLLS = 10000 };
 static atomic_bool task_running;
 
@@ -37,6 +36,8 @@ static int on_progress(void *task)
 {
     static unsigned idle_polls; /* the host polls its tasks under a lock */
     (void)task;
+    if (hc_process.polling) /* MPI_Finalize begins by waiting for all tasks */
+        return ASYNC_DONE;
     idle_polls = has_pending_requests() ? 0 : idle_polls + 1;
     if (idle_polls < IDLE_POLLS)
         return ASYNC_PENDING;
@@ -49,7 +50,7 @@ static int on_progress(void *task)
 
 void hc_family_hook(void)
 {
-    if (!hc_process.hooked)
+    if (hc_process.polling)
         return;
     if (hc_process.threads)
         atomic_thread_fence(memory_order_seq_cst);
@@ -58,12 +59,7 @@ void hc_family_hook(void)
         async_start(on_progress, NULL, STREAM_NULL);
 }
 
-/* A delete callback at MPI_Finalize may have started the task anew. */
-void hc_family_close(void)
-{
-    for (int poll = 0; task_running && poll <= IDLE_POLLS; poll++)
-        hc_family_progress();
-}
+void hc_family_close(void) {}
 
 void hc_family_progress(void)
 {

@@ -3,6 +3,17 @@
 
 __attribute__((visibility("default"))) hc_attach hiercoll_shim_attach;
 
+static hc_intercept *intercept_later;
+
+/* MPICH dismantles its progress hook before it runs the program's delete callbacks. */
+static int shim_Finalize(void)
+{
+    if (!hc_process.polling)
+        hc_point_to_point_attach(intercept_later);
+    hc_process.polling = true;
+    return hc_host.Finalize();
+}
+
 bool hiercoll_shim_attach(void *library, hc_intercept *intercept)
 {
     if (!hc_process_start(library))
@@ -10,7 +21,9 @@ bool hiercoll_shim_attach(void *library, hc_intercept *intercept)
     hc_handles_attach(intercept);
     hc_collectives_attach(intercept);
     hc_completion_attach(intercept);
-    if (!hc_process.hooked)
+    intercept_later = intercept;
+    HC_INTERCEPT(Finalize, )
+    if (hc_process.polling)
         hc_point_to_point_attach(intercept);
     return true;
 }

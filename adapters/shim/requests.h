@@ -36,7 +36,7 @@ void hc_requests_close(void);
  * If so, a blocking call had better poll than leave our requests to hiercoll's sleepy thread. */
 static inline bool hc_shim_must_poll(void)
 {
-    return !hc_process.hooked && hc_process.runtime && hiercoll_progress(hc_process.runtime) > 0;
+    return hc_process.polling && hiercoll_progress(hc_process.runtime) > 0;
 }
 
 /* Call between polls, with a counter that starts at 0. Most hosts never yield the core. */

@@ -46,8 +46,11 @@ static int reduce_at_finalize(MPI_Comm self, int keyval, void *value, void *extr
 {
     (void)self, (void)keyval, (void)value, (void)extra;
     int sum = rank + 1;
+    MPI_Request request;
     MPI_Scan(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    REQUIRE(sum == (rank ? 3 : 1));
+    MPI_Iscan(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    REQUIRE(sum == (rank ? 4 : 1));
     return MPI_SUCCESS;
 }
 
