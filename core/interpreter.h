@@ -72,8 +72,14 @@ HC_INLINE const char *hc_await_message(hiercoll_context *context, const struct h
     uint64_t position = hc_position(lane->segment, step->index);
     struct hc_channel_peer *peer =
         hc_channel_peer(channel, lane->phase->group->members[step->peer]);
-    const struct hc_slot *slot =
-        &peer->mailbox->slots[hc_slot_number(channel, lane->phase->ring, position)];
+    size_t number = hc_slot_number(channel, lane->phase->ring, position);
+    const struct hc_slot *slot = &peer->mailbox->slots[number];
+    if (context->executor.simple && context->executor.plan->listens &&
+        step->bytes <= HC_LONGEST_SHORT_MESSAGE) {
+        /* The next call may be more of the same, or this rank's turn to speak. */
+        hc_channel_look_ahead(peer, number, step->bytes);
+        hc_channel_warm(channel, number, step->bytes);
+    }
     for (unsigned looks = context->executor.patience;; looks--) {
         int error = 0;
         const char *payload = hc_channel_peek(channel, peer, slot, position, &error);

@@ -80,6 +80,9 @@ static void record(struct hc_plan *plan, const struct hc_row *rows, size_t longe
         plan->steps = malloc((round.count + 1) * sizeof *round.steps);
         plan->step_count = round.count;
         plan->recorded = plan->steps;
+        plan->listens = true;
+        for (const struct hc_step *step = round.steps; step < round.steps + round.count; step++)
+            plan->listens &= step->kind != HC_PUBLISH && step->kind != HC_PUBLISH_REDUCED;
         if (plan->steps)
             memcpy(plan->steps, round.steps, round.count * sizeof *round.steps);
     }

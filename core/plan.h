@@ -16,7 +16,8 @@ struct hc_plan {
     struct hc_plan_key key;
     bool recorded; /* `steps` are the whole call */
     bool uses_network;
-    bool bare; /* it needs no memory of its own: neither scratch, transfers nor widening */
+    bool listens; /* the recorded steps publish nothing */
+    bool bare;    /* it needs no memory of its own: neither scratch, transfers nor widening */
     size_t step_count;
     struct hc_step *steps;
     /* Where blocks differ and ranks are few: those of the last call, IN's and then OUT's. */

@@ -14,7 +14,7 @@ BEGIN { FS = ","; WORST = 8; FLOOR = 0.95 }
     time[group, cell, $7] = $9
     ran[$1, cell, $7] = 1
     if (!($7 in host)) {
-        if ($7 ~ /^hiercoll-/) ours[++our_count] = $7
+        if ($7 ~ /^(hiercoll|bare)-/) ours[++our_count] = $7
         else peers[++peer_count] = $7
     }
     host[$7] = $8
@@ -51,7 +51,7 @@ function time_text(cell, name,    t) {
 function ratio(cell, name, other) {
     return timed(cell, name) && timed(cell, other) ? time[group, cell, other] / time[group, cell, name] : 0
 }
-function short(name) { return substr(name, length("hiercoll-") + 1) }
+function short(name) { sub(/^hiercoll-/, "", name); return name }
 function label(text) { printf "%-" (cell_width < 30 ? 30 : cell_width) "s", text }
 
 # A cell is partial if some peer ran it only at another distance: a faster one may be missing.

@@ -18,5 +18,6 @@ bench_dep = declare_dependency(
   include_directories: include_directories('..'),
 )
 bench_api_backend = files('api/backend.c')
-bench_api_sources = bench_api_backend + files('api/compare.c', 'api/job.c', 'api/main.c')
+bench_api_main = files('api/compare.c', 'api/job.c', 'api/main.c')
+bench_api_sources = bench_api_backend + bench_api_main
 bench_mpi_sources = files('mpi/backend.c', 'mpi/main.c')

@@ -214,7 +214,8 @@ void hc_arena_give_mailbox(struct hc_arena *arena, int rings, struct hc_extent *
     push(&arena->spare_mailboxes[rings], extent);
 }
 
-static int size_class(size_t bytes) { return 64 - __builtin_clzll((bytes - 1) | HC_ARENA_GRAIN); }
+/* At least a page, or a reader's prefetcher would run on into the block that is written next. */
+static int size_class(size_t bytes) { return 64 - __builtin_clzll((bytes - 1) | (PAGE - 1)); }
 
 struct hc_extent *hc_arena_take_block(struct hc_arena *arena, size_t least_bytes)
 {
@@ -235,7 +236,7 @@ struct hc_extent *hc_arena_take_block(struct hc_arena *arena, size_t least_bytes
 
 void hc_arena_give_block(struct hc_arena *arena, struct hc_extent *extent)
 {
-    if (arena->spare_bytes + extent->bytes > MOST_SPARE_BYTES && extent->bytes >= PAGE)
+    if (arena->spare_bytes + extent->bytes > MOST_SPARE_BYTES)
         extent->backed = hc_arena_unreserve(arena, extent->offset, extent->bytes) != 0;
     if (extent->backed)
         arena->spare_bytes += extent->bytes;

@@ -167,8 +167,10 @@ void hc_channel_add_peer(struct hc_channel *channel, int peer, int rank, struct 
     channel->peer_of[rank] = (uint16_t)peer;
     channel->peers[peer] =
         view->base
-            ? (struct hc_channel_peer){view, (const void *)(view->base + address->offset), 0, 0}
-            : (struct hc_channel_peer){view, channel->mailbox, UINT64_MAX, 0};
+            ? (struct hc_channel_peer){.view = view,
+                                       .mailbox = (const void *)(view->base + address->offset)}
+            : (struct hc_channel_peer){
+                  .view = view, .mailbox = channel->mailbox, .reached = UINT64_MAX};
     if (address->first_call > channel->call) {
         channel->call = address->first_call;
         atomic_store_explicit(&channel->mailbox->call, channel->call, memory_order_release);

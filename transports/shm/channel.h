@@ -61,6 +61,7 @@ struct hc_slot_state {
 struct hc_channel_peer {
     struct hc_arena_view *view;
     const struct hc_mailbox *mailbox;
+
     uint64_t reached; /* a call that the peer is known to have begun */
     uint64_t pulse;   /* when last timed: its `entered` plus its `pulse` */
 };
@@ -184,12 +185,32 @@ static inline void hc_prefetch_for_writing(const char *line)
 #endif
 }
 
+/* The slot that the same message will have, that many calls from now. */
+static inline size_t hc_slot_later(size_t slot_number, size_t calls)
+{
+    return slot_number - slot_number % HC_SLOTS + (slot_number + calls * HC_SLOT_STRIDE) % HC_SLOTS;
+}
+
+/* A writer that runs ahead has the next calls' messages ready, so fetch one during this call. */
+static inline void hc_channel_look_ahead(const struct hc_channel_peer *peer, size_t slot_number,
+                                         size_t bytes)
+{
+    const struct hc_slot *slot = &peer->mailbox->slots[hc_slot_later(slot_number, 3)];
+    __builtin_prefetch(slot);
+    for (size_t at = 48; bytes <= HC_SLOT_PAYLOAD && at < bytes; at += 64)
+        __builtin_prefetch(slot->payload + at);
+}
+
 /* Readers still hold the lines of the slot that the next call will use. Asking for them now, while
  * this call waits anyway, takes one of a message's two cache-line trips off the next one's path. */
 static inline void hc_channel_warm(const struct hc_channel *channel, size_t slot_number,
                                    size_t bytes)
 {
-    size_t next = slot_number - slot_number % HC_SLOTS + (slot_number + HC_SLOT_STRIDE) % HC_SLOTS;
+    size_t next = hc_slot_later(slot_number, 1);
+    const struct hc_receipt *last = &channel->states[next].receipt;
+    for (int i = 0; i < last->reader_count; i++)
+        if (hc_channel_peer(channel, last->readers[i])->reached <= last->call)
+            return; /* they may still need them */
     const char *memory = (const char *)&channel->mailbox->slots[next];
     if (bytes <= HC_SLOT_PAYLOAD) {
         bytes += offsetof(struct hc_slot, payload);
