@@ -23,8 +23,9 @@ static bool ring_round(const struct hc_shape *shape, unsigned number, struct hc_
 static size_t ring_segment(const struct hc_shape *shape)
 {
     int run = shape->node_major ? shape->problem->hierarchy->largest_node : 1;
-    /* Equal blocks keep every link busy without a pipeline. */
-    bool whole = !shape->node_major && shape->collective == HIERCOLL_ALLGATHER;
+    /* Equal blocks keep every link busy without a pipeline, and two ranks forward nothing. */
+    bool whole =
+        !shape->node_major && (shape->collective == HIERCOLL_ALLGATHER || shape->size == 2);
     return hc_segment_within(shape, whole ? SIZE_MAX : HC_BLOCKS_BUFFER, (size_t)run);
 }
 
