@@ -106,9 +106,9 @@ void hc_request_await_exchange(hiercoll_context *context)
     hc_unlock(context->runtime, &context->runtime->lock);
 }
 
-static void complete(hiercoll_request *request, hiercoll_status status)
+static void complete_first(hiercoll_context *context, hiercoll_status status)
 {
-    hiercoll_context *context = request->context;
+    hiercoll_request *request = context->first;
     hiercoll_runtime *runtime = context->runtime;
     context->first = request->next;
     add(&context->obstacles, (size_t)-1);
@@ -206,7 +206,7 @@ bool hc_requests_advance(hiercoll_context *context, unsigned patience, bool host
         hiercoll_status status;
         if (!advance_first(context, patience, hosted, &status))
             return moved || context->executor.moved;
-        complete(context->first, status);
+        complete_first(context, status);
     }
     return true;
 }

@@ -99,9 +99,9 @@ static hiercoll_status blocking(struct test_rank *self, struct trial *trial)
 {
     const struct work works[] = {
         {self->world, HIERCOLL_BCAST, .count = SMALL},
-        {self->world, HIERCOLL_ALLREDUCE, MEDIUM, .spaced = trial->spaced},
+        {self->world, HIERCOLL_ALLREDUCE, .count = MEDIUM, .spaced = trial->spaced},
         {self->world, HIERCOLL_GATHER, .count = MEDIUM / 4},
-        {self->world, HIERCOLL_ALLTOALL, SMALL, .spaced = trial->spaced},
+        {self->world, HIERCOLL_ALLTOALL, .count = SMALL, .spaced = trial->spaced},
     };
     hiercoll_status status = HIERCOLL_OK;
     for (size_t i = 0; i < COUNT_OF(works) && !status; i++)
@@ -115,7 +115,7 @@ static hiercoll_status blocking(struct test_rank *self, struct trial *trial)
 static hiercoll_status nonblocking(struct test_rank *self, struct trial *trial)
 {
     struct work works[] = {
-        {self->world, HIERCOLL_ALLREDUCE, MEDIUM / 4, .spaced = trial->spaced},
+        {self->world, HIERCOLL_ALLREDUCE, .count = MEDIUM / 4, .spaced = trial->spaced},
         {self->world, HIERCOLL_SCAN, .count = SMALL},
         {self->world, HIERCOLL_ALLGATHER, .count = SMALL},
     };
@@ -138,7 +138,7 @@ static hiercoll_status lend(struct test_rank *self, struct trial *trial)
 {
     if (trial->fault.lasting) /* the test itself would have no buffers */
         inject(NULL);
-    return work_run((struct work){self->world, HIERCOLL_BCAST, LENT, .special = true});
+    return work_run((struct work){self->world, HIERCOLL_BCAST, .count = LENT, .special = true});
 }
 
 static const struct stage stages[] = {

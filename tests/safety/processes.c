@@ -48,7 +48,7 @@ static int do_some_work(hiercoll_context *world, void *unused)
     test_watch(60);
     REQUIRE(!work_run((struct work){world, HIERCOLL_ALLREDUCE, .count = 3}));
     REQUIRE(!work_run((struct work){world, HIERCOLL_ALLREDUCE, .count = LARGE}));
-    REQUIRE(!work_run((struct work){world, HIERCOLL_BCAST, LARGE, .special = true}));
+    REQUIRE(!work_run((struct work){world, HIERCOLL_BCAST, .count = LARGE, .special = true}));
     board->passed++;
     return 0;
 }
@@ -102,7 +102,8 @@ static int outlive_the_last_rank(hiercoll_context *world, void *unused)
     work_end(&work, status);
     status = status ? status : hiercoll_barrier(world);
     REQUIRE(status == HIERCOLL_ERR_PEER_LOST || status == HIERCOLL_ERR_TRANSPORT);
-    REQUIRE(count_arenas(&(size_t){0}) == 0 || messages_with("died") == 1); /* UCX logs for itself */
+    bool over_ucx = count_arenas(&(size_t){0}) == 0; /* whose messages are not caught here */
+    REQUIRE(over_ucx || messages_with("died") == 1);
     for (board->stage++; board->stage < size - 1;)
         sleep_milliseconds(1);
     _exit(0);

@@ -48,7 +48,7 @@ TEST(null_handles)
     hiercoll_context *context;
     hiercoll_request *request;
     hiercoll_survey *survey;
-    const hiercoll_call barrier = {HIERCOLL_BARRIER};
+    const hiercoll_call barrier = {.collective = HIERCOLL_BARRIER};
     void *memory;
     REFUSED(hiercoll_barrier(NULL));
     REFUSED(hiercoll_run(NULL, &barrier));
@@ -173,8 +173,8 @@ static void spoil_the_rest(struct test_rank *self)
     REFUSED(hiercoll_context_create(self->runtime, &options, &context));
     REFUSED(hiercoll_context_split(self->world, 0, 0, NULL));
     REFUSED(hiercoll_context_prefer(self->world, HIERCOLL_BCAST, "no such"));
-    REFUSED(hiercoll_start(self->world, &(hiercoll_call){HIERCOLL_BARRIER}, NULL));
-    REFUSED(hiercoll_prepare(self->world, &(hiercoll_call){HIERCOLL_BARRIER}, NULL));
+    REFUSED(hiercoll_start(self->world, &(hiercoll_call){.collective = HIERCOLL_BARRIER}, NULL));
+    REFUSED(hiercoll_prepare(self->world, &(hiercoll_call){.collective = HIERCOLL_BARRIER}, NULL));
     REFUSED(hiercoll_alloc(self->runtime, 1, NULL));
     void *memory;
     REQUIRE(hiercoll_alloc(self->runtime, SIZE_MAX - 99, &memory) == HIERCOLL_ERR_NO_MEMORY);
@@ -189,7 +189,8 @@ static void refuse_on_one_rank(struct test_rank *self)
         spoil_the_rest(self);
     }
     hiercoll_request *request;
-    REQUIRE(hiercoll_start(self->world, &(hiercoll_call){HIERCOLL_BARRIER}, &request) == 0);
+    REQUIRE(hiercoll_start(self->world, &(hiercoll_call){.collective = HIERCOLL_BARRIER},
+                           &request) == 0);
     REQUIRE(hiercoll_wait(request) == HIERCOLL_OK);
     if (self->rank == 0) {
         REFUSED(hiercoll_restart(request));
@@ -257,7 +258,7 @@ static void exhaust_contexts(struct test_rank *self)
 {
     hiercoll_context **own = test_allocate(MOST_CONTEXTS, sizeof(hiercoll_context *)), *context;
     hiercoll_context_options options = {sizeof options, 1, &self->rank, {exchange_alone, NULL}};
-    const hiercoll_call barrier = {HIERCOLL_BARRIER};
+    const hiercoll_call barrier = {.collective = HIERCOLL_BARRIER};
     hiercoll_request *request;
     for (int i = 0; self->rank == 0 && i < MOST_CONTEXTS - 2; i++)
         REQUIRE(hiercoll_context_create(self->runtime, &options, &own[i]) == HIERCOLL_OK);

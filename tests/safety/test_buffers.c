@@ -21,7 +21,7 @@ static void mix_buffers(struct test_rank *self)
     for (uint64_t round = 0; round < ROUNDS; round++) {
         struct random random = random_for(1, round, (uint64_t)self->size);
         struct work work = {self->world, collectives[round % 9],
-                            LENT_IF_NEAR + random_below(&random, 9999),
+                            .count = LENT_IF_NEAR + random_below(&random, 9999),
                             .special = (random_next(&random) | (round < 9)) >> self->rank & 1};
         bool slow = random_between(&random, 0, self->size - 1) == self->rank;
         hiercoll_request *request;
@@ -46,7 +46,8 @@ TEST(ranks_mix_them_with_ordinary_buffers)
 
 static void overwrite_at_once(struct test_rank *self)
 {
-    struct work work = {self->world, HIERCOLL_BCAST, ALWAYS_LENT, .special = self->rank == 0};
+    struct work work = {self->world, HIERCOLL_BCAST, .count = ALWAYS_LENT,
+                        .special = self->rank == 0};
     hiercoll_request *request;
     bool complete = false;
     work_begin(&work);
@@ -70,7 +71,7 @@ TEST(a_lender_outlasts_a_slow_reader)
 static void read_after_the_lender_failed(struct test_rank *self)
 {
     atomic_int *stage = self->user;
-    struct work work = {self->world, HIERCOLL_BCAST, ALWAYS_LENT, .special = true};
+    struct work work = {self->world, HIERCOLL_BCAST, .count = ALWAYS_LENT, .special = true};
     work_begin(&work);
     while (*stage < self->rank)
         sleep_milliseconds(1);
@@ -84,9 +85,10 @@ static void read_after_the_lender_failed(struct test_rank *self)
 
 TEST(a_buffer_is_not_read_once_its_lender_has_failed)
 {
+    atomic_int stage = 0;
     const char *settings[] = {"HIERCOLL_TIMEOUT=50ms", "HIERCOLL_CHUNK=4M", "HIERCOLL_SEGMENT=16M",
                               NULL};
-    test_run_job(&(struct test_job){.ranks = 2, .settings = settings, .user = &(atomic_int){0}},
+    test_run_job(&(struct test_job){.ranks = 2, .settings = settings, .user = &stage},
                  read_after_the_lender_failed);
 }
 

@@ -26,9 +26,9 @@ static hiercoll_status make_call(hiercoll_context *context, const hiercoll_call 
 
 struct mismatch {
     hiercoll_collective collective;
+    bool nonblocking;
     hiercoll_call odd; /* what differs on the last rank, where it is not zero */
     const char *line;
-    bool nonblocking;
 };
 
 static void call_differently(struct test_rank *self)
@@ -51,20 +51,15 @@ static void call_differently(struct test_rank *self)
 TEST(a_mismatch_is_one_line_on_every_rank)
 {
     struct mismatch mismatches[] = {
-        {HIERCOLL_ALLREDUCE,
-         {.receive.count = 1},
+        {HIERCOLL_ALLREDUCE, .odd = {.receive.count = 1},
          .line = "allreduce: mismatch: rank 0 has 32 bytes but rank 2 has 40 bytes"},
-        {HIERCOLL_BCAST,
-         {.root = 1},
+        {HIERCOLL_BCAST, .odd = {.root = 1},
          .line = "bcast: mismatch: rank 0 has root 0 but rank 2 has root 1"},
-        {HIERCOLL_REDUCE,
-         {.op = HIERCOLL_MAX},
+        {HIERCOLL_REDUCE, .odd = {.op = HIERCOLL_MAX},
          .line = "reduce: mismatch: rank 0 has sum but rank 2 has max"},
-        {HIERCOLL_ALLREDUCE,
-         {.collective = HIERCOLL_SCAN},
+        {HIERCOLL_ALLREDUCE, .odd = {.collective = HIERCOLL_SCAN},
          .line = "mismatch: rank 0 has allreduce but rank 2 has scan"},
-        {HIERCOLL_SCAN,
-         {.receive.type = HIERCOLL_DOUBLE},
+        {HIERCOLL_SCAN, .odd = {.receive.type = HIERCOLL_DOUBLE},
          .line = "scan: mismatch: rank 0 has element type"},
     };
     for (size_t i = 0; i < 4 * sizeof mismatches / sizeof *mismatches; i++) {

@@ -7,9 +7,9 @@
 struct work {
     hiercoll_context *context;
     hiercoll_collective collective; /* one with equal blocks; a root is rank 0 */
+    bool special;                   /* the buffers are from hiercoll_alloc */
     size_t count;                   /* in a block */
     const hiercoll_type *spaced;    /* optional: an integer with the extent of two */
-    bool special;                   /* the buffers are from hiercoll_alloc */
     /* The rest is work_begin's. */
     hiercoll_call call;
     int64_t *send, *receive;

@@ -47,8 +47,7 @@ static void give_back(struct hc_arena *arena, struct hc_block *block)
     free(block);
 }
 
-/* Readers that need no part of a message can be past it while another thread is still writing it.
- */
+/* Readers that skip a message can be past it while another thread is still writing it. */
 static bool is_published(const struct hc_block *block)
 {
     const struct hc_slot *slot =
@@ -74,6 +73,7 @@ __attribute__((cold)) static void replace_block(struct hc_channel *channel,
     struct hc_arena *arena = channel->arena;
     if (state->block)
         give_back(arena, state->block);
+    state->block = NULL;
     if (arena->held_bytes + bytes > HELD_BUDGET || channel->starving)
         take_back_read_blocks(arena);
     struct hc_block *block = malloc(sizeof *block);
