@@ -58,4 +58,6 @@ foreach name : ['ompi4', 'mpich4']
   endif
 endforeach
 
+test('the slot protocol', find_program('check-slots'), suite: 'tools', timeout: 180)
+
 executable('memory', 'memory.c', 'work.c', dependencies: [test_watch_dep, hiercoll_dep])
