@@ -66,8 +66,8 @@ enum family { BITS, SIGNED, UNSIGNED, TRUTH, REAL, COMPLEX, PAIR, COMPOSITE };
 
 struct element_info {
     const char *name;
-    enum family family;
     size_t size; /* packed */
+    enum family family;
     int fields;
     enum element field[MOST_FIELDS]; /* unless there is only one */
 };

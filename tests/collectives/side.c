@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 enum { EMPTY_INSTANCES = 5 };
+enum { LARGEST_OPERAND = 1 << 20 }; /* hiercoll declines a user's op on a larger type */
 
 struct span {
     ptrdiff_t first, end;
@@ -69,6 +70,8 @@ static struct layout_wish draw_wish(struct random *random, const struct spec *sp
     if (reduces && op_is_users(spec->op) && spec->derived) {
         /* The op sees whole instances, so they hold as many elements on every rank. */
         wish.elements = draw_instance(&(struct random){spec->seed}, count);
+        if (wish.elements * elements[spec->element].size > LARGEST_OPERAND)
+            wish.elements = 1;
         if (style == PLAIN && wish.elements > 1)
             wish.style = NESTED;
     } else if (count == 0 && spec->empty_types && !reduces && random_one_in(random, 2)) {

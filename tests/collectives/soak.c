@@ -6,27 +6,21 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { SLACK_KIB = 4096, STOP_MICROSECONDS = 20000 };
+enum { SLACK_KIB = 4096, STOP_MICROSECONDS = 15000 };
 
-/* A thread can't be stopped alone, so it sleeps in a signal handler. */
+/* Stops a rank at whatever instruction it has reached, be it a thread or a process. */
 static void pause_thread(int signal)
 {
     (void)signal;
-    nanosleep(&(struct timespec){.tv_nsec = STOP_MICROSECONDS * 1000 / 2}, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = STOP_MICROSECONDS * 1000}, NULL);
 }
 
 void soak_begin(struct soak *soak, uint64_t seed, int rank)
 {
-    *soak = (struct soak){.random = random_for(seed, (uint64_t)rank, UINT64_MAX),
-                          .own_process = gettid() == getpid()};
+    *soak = (struct soak){.random = random_for(seed, (uint64_t)rank, UINT64_MAX)};
     sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = pause_thread, .sa_flags = SA_RESTART},
               NULL);
-    soak->stop = test_thread_timer(soak->own_process ? SIGSTOP : SIGRTMIN);
-    soak->resume = test_thread_timer(SIGCONT);
-    /* It repeats, so no stop can outlast it. */
-    struct timespec period = {.tv_nsec = STOP_MICROSECONDS * 1000};
-    if (soak->own_process)
-        timer_settime(soak->resume, 0, &(struct itimerspec){period, period}, NULL);
+    soak->stop = test_thread_timer(SIGRTMIN);
 }
 
 void soak_disturb(struct soak *soak)
@@ -52,7 +46,6 @@ void soak_sample(struct soak *soak, double progress)
 void soak_end(struct soak *soak, bool speak)
 {
     timer_delete(soak->stop);
-    timer_delete(soak->resume);
     const struct footprint *peaks = soak->peaks;
     if (peaks[0].resident_kib == 0 || peaks[1].resident_kib == 0)
         test_fail("the soak was too short to compare its two halves");

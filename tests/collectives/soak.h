@@ -9,8 +9,7 @@
 
 struct soak {
     struct random random;
-    bool own_process;
-    timer_t stop, resume;
+    timer_t stop;
     struct footprint peaks[2]; /* of each half of the run */
 };
 

@@ -53,9 +53,11 @@ void random_cases(struct group *world, const struct options *options);
 
 /* ---- For the tests ---- */
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared
 #define EACH_COLLECTIVE(name, options)                                                             \
     for (hiercoll_collective name = 0; name < HIERCOLL_COLLECTIVE_COUNT; (name)++)                 \
         if ((options)->collectives >> (name)&1)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* A copy of `spec` with a seed and a root of its own, which are equal on all ranks. */
 struct spec vary(const struct group *group, struct spec spec, struct random *random);

@@ -32,7 +32,7 @@ one_node = [
   ['uneven binding', debian + 'api', 'uneven_binding'],
   ['different settings', debian + 'api', 'different_settings'],
   ['few descriptors', ['ompi4'], 'few_descriptors'],
-  ['spawn', ['ompi4', 'mpich5'], 'spawn'],
+  ['spawn', ['ompi4', 'shim'], 'spawn'],
   ['a session', ['ompi5', 'mpich4'], 'one_session'],
   ['sessions twice', ['mpich5'], 'sessions_twice'],
 ]
@@ -49,7 +49,7 @@ with_namespaces = [
   ['uneven binding across nodes', ['ompi4'], 'uneven_binding 3,2'],
   ['reproducible bits', ['ompi4'], 'reproducible'],
   ['beside other components', ['ompi4'], 'beside_other_components'],
-  ['a full /dev/shm', ['ompi4', 'mpich5'], 'full_dev_shm'],
+  ['a full /dev/shm', debian, 'full_dev_shm'],
   ['user and pid namespaces', ['ompi4', 'mpich5'], 'separate_namespaces'],
 ]
 
