@@ -9,16 +9,19 @@
 
 #pragma GCC visibility push(hidden)
 
+enum hc_form { HC_ONE_BLOCK, HC_COUNTS, HC_COUNTS_AND_OFFSETS, HC_TYPES_TOO };
+
 struct hc_mpi_buffer {
     const void *data;
     MPI_Count count;
     MPI_Datatype type;
+    enum hc_form form;
     const void *counts, *offsets;
     const MPI_Datatype *types;
-    enum { HC_ONE_BLOCK, HC_COUNTS, HC_COUNTS_AND_OFFSETS, HC_TYPES_TOO } form;
 };
 
-/* As in hiercoll_call, a bcast or a reduction keeps its count and type in `receive`. */
+/* As in hiercoll_call, a bcast or a reduction keeps its count and type in `receive`. The sides lie
+ * apart because GCC would clear one big struct with a slow string instruction. */
 struct hc_mpi_call {
     const char *name;
     hiercoll_collective collective;
@@ -26,7 +29,7 @@ struct hc_mpi_call {
     bool rooted, reduces;
     int root;
     MPI_Op op;
-    struct hc_mpi_buffer send, receive;
+    const struct hc_mpi_buffer *send, *receive;
 };
 
 /* The hc_mpi_call of an entry point whose parameters come from HC_PARAMETERS. */
@@ -35,21 +38,23 @@ struct hc_mpi_call {
     (&(const struct hc_mpi_call){.name = #lower_case_name, .collective = HIERCOLL_##ID, \
                                  .large = sizeof(C) > sizeof(int), HC_FIELDS_##SHAPE})
 
-#define HC_BLOCK(side) .side = {.data = side, .count = side##_count, .type = side##_type}
-#define HC_BLOCKS(side) .side = {.data = side, .counts = side##_counts, .type = side##_type, \
-                                 .offsets = side##_offsets, .form = HC_COUNTS_AND_OFFSETS}
-#define HC_TYPED_BLOCKS(side) .side = {.data = side, .counts = side##_counts, .form = HC_TYPES_TOO, \
-                                       .offsets = side##_offsets, .types = side##_types}
-#define HC_ELEMENTS .receive = {.data = receive, .count = count, .type = type}
+#define HC_BUFFER(side, ...) .side = &(const struct hc_mpi_buffer){.data = side, __VA_ARGS__}
+#define HC_BLOCK(side) HC_BUFFER(side, .count = side##_count, .type = side##_type)
+#define HC_BLOCKS(side) HC_BUFFER(side, .counts = side##_counts, .offsets = side##_offsets, \
+                                  .type = side##_type, .form = HC_COUNTS_AND_OFFSETS)
+#define HC_TYPED_BLOCKS(side) HC_BUFFER(side, .counts = side##_counts, .offsets = side##_offsets, \
+                                        .types = side##_types, .form = HC_TYPES_TOO)
+#define HC_UNUSED(side) .side = &(const struct hc_mpi_buffer){0}
+#define HC_ELEMENTS HC_BUFFER(receive, .count = count, .type = type)
 #define HC_ROOT .rooted = true, .root = root
-#define HC_OP .reduces = true, .op = op, .send = {.data = send}
+#define HC_OP .reduces = true, .op = op, HC_BUFFER(send, )
 
-#define HC_FIELDS_BARE
-#define HC_FIELDS_ONE_BUFFER HC_ROOT, HC_ELEMENTS
+#define HC_FIELDS_BARE HC_UNUSED(send), HC_UNUSED(receive)
+#define HC_FIELDS_ONE_BUFFER HC_ROOT, HC_UNUSED(send), HC_ELEMENTS
 #define HC_FIELDS_ROOTED_REDUCTION HC_ROOT, HC_OP, HC_ELEMENTS
 #define HC_FIELDS_REDUCTION HC_OP, HC_ELEMENTS
 #define HC_FIELDS_REDUCTION_V \
-    HC_OP, .receive = {.data = receive, .counts = counts, .type = type, .form = HC_COUNTS}
+    HC_OP, HC_BUFFER(receive, .counts = counts, .type = type, .form = HC_COUNTS)
 #define HC_FIELDS_ROOTED HC_ROOT, HC_BLOCK(send), HC_BLOCK(receive)
 #define HC_FIELDS_TO_ROOT_V HC_ROOT, HC_BLOCK(send), HC_BLOCKS(receive)
 #define HC_FIELDS_FROM_ROOT_V HC_ROOT, HC_BLOCKS(send), HC_BLOCK(receive)
@@ -141,8 +146,8 @@ HC_COLD int hc_translate_alias(const struct hc_comm *comm, hiercoll_call *call);
 HC_INLINE int hc_translate_reduction(struct hc_translation t, hiercoll_call *to)
 {
     const struct hc_mpi_type *known;
-    int code = hc_translate_counts(t, &t.from->receive, HC_RECEIVE, &to->receive);
-    if (HC_UNLIKELY(code || (code = hc_type_find(t.from->receive.type, &known))))
+    int code = hc_translate_counts(t, t.from->receive, HC_RECEIVE, &to->receive);
+    if (HC_UNLIKELY(code || (code = hc_type_find(t.from->receive->type, &known))))
         return code;
     to->receive.type = known->type;
     if (HC_UNLIKELY(to->send.data == to->receive.data) && (code = hc_translate_alias(t.comm, to)))
@@ -150,7 +155,7 @@ HC_INLINE int hc_translate_reduction(struct hc_translation t, hiercoll_call *to)
     to->op = hc_map_find(&hc_predefined_ops, (uintptr_t)t.from->op);
     if (!HC_UNLIKELY(!to->op))
         return known->ops & HC_OP_BIT(to->op) ? MPI_SUCCESS : HC_TO_HOST;
-    code = hc_operands_user_op(t.operands, t.from->op, t.from->receive.type, &to->op);
+    code = hc_operands_user_op(t.operands, t.from->op, t.from->receive->type, &to->op);
     return t.outlives_call && !code ? hc_operands_hold_user_op(t.operands) : code;
 }
 
@@ -173,8 +178,8 @@ HC_INLINE int hc_translate(struct hc_translation t, hiercoll_call *to)
     to->collective = id;
     to->root = from->root;
     to->op = NULL;
-    hc_translate_data(from->send.data, &to->send);
-    hc_translate_data(from->receive.data, &to->receive);
+    hc_translate_data(from->send->data, &to->send);
+    hc_translate_data(from->receive->data, &to->receive);
     if (id == HIERCOLL_BARRIER)
         return MPI_SUCCESS;
     if (from->rooted && HC_UNLIKELY((unsigned)from->root >= (unsigned)t.comm->size))
@@ -185,13 +190,13 @@ HC_INLINE int hc_translate(struct hc_translation t, hiercoll_call *to)
     bool is_root = from->root == t.comm->rank;
     bool gathers = id == HIERCOLL_GATHER || id == HIERCOLL_GATHERV;
     bool scatters = id == HIERCOLL_SCATTER || id == HIERCOLL_SCATTERV;
-    bool send_in_place = from->send.data == MPI_IN_PLACE && (is_root || !gathers);
-    bool receive_in_place = from->receive.data == MPI_IN_PLACE && is_root;
+    bool send_in_place = from->send->data == MPI_IN_PLACE && (is_root || !gathers);
+    bool receive_in_place = from->receive->data == MPI_IN_PLACE && is_root;
     bool sends = scatters ? is_root : id != HIERCOLL_BCAST && !send_in_place;
     bool receives = gathers ? is_root : !(scatters && receive_in_place);
-    int code = sends ? hc_translate_side(t, &from->send, HC_SEND, &to->send) : MPI_SUCCESS;
+    int code = sends ? hc_translate_side(t, from->send, HC_SEND, &to->send) : MPI_SUCCESS;
     if (receives && !HC_UNLIKELY(code))
-        code = hc_translate_side(t, &from->receive, HC_RECEIVE, &to->receive);
+        code = hc_translate_side(t, from->receive, HC_RECEIVE, &to->receive);
     return code;
 }
 

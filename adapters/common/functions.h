@@ -4,6 +4,7 @@
 #define HC_ADAPTERS_FUNCTIONS_H
 
 // clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names in declarations
 
 /* ---- Shapes: a collective's parameters and their names. C is a count, D a displacement. ---- */
 
@@ -188,6 +189,7 @@
 #define HC_OTHER_FUNCTIONS(F) \
     F(Finalize, (void), ()) HC_REQUEST_FUNCTIONS(F) HC_HANDLE_FUNCTIONS(F) HC_POINT_TO_POINT_FUNCTIONS(F)
 
+// NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 
 #endif

@@ -73,8 +73,8 @@ static struct {
  * from the program's. */
 HC_INLINE bool is_open_mpis_own(const struct hc_mpi_call *call, void *caller)
 {
-    return call->collective == HIERCOLL_ALLREDUCE && call->receive.count == 1 &&
-           call->receive.type == MPI_INT &&
+    return call->collective == HIERCOLL_ALLREDUCE && call->receive->count == 1 &&
+           call->receive->type == MPI_INT &&
            (uintptr_t)caller - public_iallreduce.start >= public_iallreduce.size;
 }
 
