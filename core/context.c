@@ -123,6 +123,11 @@ static hiercoll_context *prepare(hiercoll_runtime *runtime, const int *ranks, in
         (int)(atomic_fetch_add(&runtime->contexts_made, 1) % (INT32_MAX / HC_MAX_WINDOW));
     context->cards[size] = (struct hc_card){context->tag, context->serial,
                                             mailbox.offset / HC_ARENA_GRAIN, mailbox.first_call};
+    /* A rank with neither a mailbox nor memory could not tell the others of a later failure. */
+    if (hierarchy->node.size > 1 && !mailbox.offset && !build_hierarchy(context, true)) {
+        hc_log("no memory for a context");
+        context->cards[size].tag = NO_CONTEXT;
+    }
     return context;
 }
 
