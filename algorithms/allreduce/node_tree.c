@@ -61,7 +61,7 @@ static size_t most_leaders(const struct hc_composer *composer)
 
 static void describe_multi_leader(struct hc_composer *composer)
 {
-    int top = composer->top, owners[HC_MAX_LEVELS], highest = 0;
+    int top = composer->top, highest = 0;
     /* Ranks that share a core share its cache too. */
     hc_tiers_pipeline(composer, composer->problem->machine->crowded ? 2 * HC_EAGER_BYTES : SEGMENT);
     struct hc_place partial = {.role = HC_IN};
@@ -70,31 +70,30 @@ static void describe_multi_leader(struct hc_composer *composer)
 
     for (int tier = 0; tier < top; tier++) {
         const struct hc_group *group = composer->tier[tier].group;
-        owners[tier] = (int)hc_max(hc_min(leaders, (size_t)composer->tier[tier].fewest), 1);
-        leaders /= (size_t)owners[tier];
+        int owners = (int)hc_max(hc_min(leaders, (size_t)composer->tier[tier].fewest), 1);
+        leaders /= (size_t)owners;
         bool takes_part = highest == tier && group->size > 1;
-        hc_tiers_add(
-            composer, tier, takes_part,
-            (struct hc_phase){.algorithm = owners[tier] > 1 ? &hc_shared_reduce_to_owners : NULL,
-                              .collective = HIERCOLL_REDUCE,
-                              .parameter = owners[tier],
-                              .ring = tier,
-                              .in = partial,
-                              .out = out});
+        hc_tiers_add(composer, tier, takes_part,
+                     (struct hc_phase){.algorithm = owners > 1 ? &hc_shared_reduce_to_owners : NULL,
+                                       .collective = HIERCOLL_REDUCE,
+                                       .parameter = owners,
+                                       .ring = tier,
+                                       .in = partial,
+                                       .out = out});
         partial = takes_part ? out : partial;
-        highest += highest == tier && group->rank < owners[tier];
-        cut->cuts[cut->depth++] = (struct hc_cut){owners[tier], group->rank};
+        highest += highest == tier && group->rank < owners;
+        cut->cuts[cut->depth++] = (struct hc_cut){owners, group->rank};
     }
     at_top(composer, highest == top, HIERCOLL_ALLREDUCE, partial);
     for (int tier = top - 1; tier >= 0; tier--) {
-        cut->depth--;
-        if (owners[tier] == 1)
+        int owners = cut->cuts[--cut->depth].parts;
+        if (owners == 1)
             hc_tiers_bcast(composer, tier, highest >= tier);
         else
             hc_tiers_add(composer, tier, highest >= tier,
                          (struct hc_phase){.algorithm = &hc_shared_spread_from_owners,
                                            .collective = HIERCOLL_BCAST,
-                                           .parameter = owners[tier],
+                                           .parameter = owners,
                                            .ring = composer->next_rings + tier,
                                            .out = out});
     }

@@ -46,7 +46,7 @@ static void draw_sizes(struct checker_case *call, uint64_t *state)
     case 1:
         /* Enough chunks to go round a ring of slots. */
         call->machine.chunk = unit;
-        count = (size_t)(HC_RING_SLOTS + checker_draw(state, 6 * HC_RING_SLOTS / (1 + size / 4)));
+        count = HC_RING_SLOTS + (size_t)checker_draw(state, 6 * HC_RING_SLOTS / (1 + size / 4));
         break;
     case 2:
         /* Enough segments to use a lane again. */
