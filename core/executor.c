@@ -52,6 +52,9 @@ static hiercoll_status begin_segment(hiercoll_context *context, struct hc_lane *
 static bool end_segment(hiercoll_context *context, struct hc_lane *lane)
 {
     struct hc_executor *executor = &context->executor;
+    /* Lanes stay together, so that a transport that holds one back holds back the whole call. */
+    if (lane->segment >= executor->finished_segments + (size_t)executor->lane_count)
+        return false;
     /* In place, this segment's results overwrite inputs of the earlier ones. */
     if (lane->stage[HC_OUT] && (executor->finished_segments != lane->segment ||
                                 !hc_succeeded(executor, hc_lane_restage(context, lane, HC_OUT))))
