@@ -32,18 +32,23 @@ void *hc_map_remove(struct hc_map *map, uintptr_t key)
     return node ? vacate(node) : NULL;
 }
 
+static void release_node(struct hc_map_node *node, void (*release)(void *value))
+{
+    void *value = node->key ? vacate(node) : NULL;
+    if (value && release)
+        release(value);
+}
+
 void hc_map_clear(struct hc_map *map, void (*release)(void *value))
 {
     for (size_t i = 0; i < 1 << HC_MAP_BITS; i++) {
         struct hc_map_node *bucket = &map->buckets[i];
-        for (struct hc_map_node *node = bucket; node; node = node->next) {
-            void *value = node->key ? vacate(node) : NULL;
-            if (value && release)
-                release(value);
-        }
-        while (bucket->next) {
-            struct hc_map_node *node = bucket->next;
-            bucket->next = node->next;
+        struct hc_map_node *next = bucket->next;
+        bucket->next = NULL;
+        release_node(bucket, release);
+        for (struct hc_map_node *node = next; node; node = next) {
+            next = node->next;
+            release_node(node, release);
             free(node);
         }
     }

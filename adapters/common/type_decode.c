@@ -84,7 +84,7 @@ static bool read_contents(MPI_Datatype handle, struct contents *c)
 {
     _Static_assert(sizeof(MPI_Count) == sizeof(void *), "every entry fits a word");
     MPI_Count numbers = c->int_count + c->address_count + c->large_count;
-    c->numbers = malloc((size_t)(2 * (numbers + c->part_count) + 1) * sizeof(void *));
+    c->numbers = malloc((size_t)(2 * (numbers + c->part_count) + 1) * sizeof *c->numbers);
     if (!c->numbers)
         return false;
     MPI_Aint *addresses = c->numbers + numbers;

@@ -44,7 +44,7 @@ const mca_coll_base_component_t mca_coll_hiercoll_component = {
                                   OMPI_RELEASE_VERSION),
             .mca_register_component_params = register_parameters,
         },
-    .collm_data = {MCA_BASE_METADATA_PARAM_NONE},
+    .collm_data = {.param_field = MCA_BASE_METADATA_PARAM_NONE},
     .collm_init_query = init_query,
     .collm_comm_query = comm_query,
 };

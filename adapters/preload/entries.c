@@ -69,7 +69,7 @@ void *hc_next_function(const char *symbol)
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parameter lists
 #define ENTRY(symbol, parameters, arguments)                                                       \
     static int bind_##symbol parameters;                                                           \
-    static void *_Atomic slot_##symbol = bind_##symbol;                                            \
+    static void *_Atomic slot_##symbol = (void *)bind_##symbol;                                    \
     __attribute__((visibility("default"))) int symbol parameters;                                  \
     int symbol parameters                                                                          \
     {                                                                                              \

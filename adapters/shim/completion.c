@@ -103,7 +103,7 @@ static int close_batch(const struct batch *batch)
 static int conclude_all(int count, MPI_Request *requests, struct batch batch)
 {
     batch.filled = count;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; requests && i < count; i++) {
         struct hc_request *request = find_active(requests[i]);
         if (request)
             conclude_in_batch(&batch, request, &requests[i], i);
