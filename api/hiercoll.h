@@ -194,7 +194,8 @@ enum {
     HIERCOLL_THREADS = 1 << 0,
     /* The host can't call hiercoll_progress while it waits. A thread of hiercoll's then advances
      * requests that have gone unpolled. Without HIERCOLL_THREADS it runs no callback, so it leaves
-     * alone what needs the host's transport or exchange, a user's op or an opaque type. */
+     * alone what needs the host's transport, a user's op or an opaque type. It reads a pending
+     * exchange's buffer, so the host need only go on filling that. */
     HIERCOLL_BACKSTOP = 1 << 1,
     /* Return HIERCOLL_ERR_ARGUMENT from collectives without a message: the host reports it. */
     HIERCOLL_QUIET_ARGUMENTS = 1 << 2,

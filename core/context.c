@@ -1,5 +1,6 @@
 #include "core/context.h"
 
+#include "core/hash.h"
 #include "core/log.h"
 #include "core/request.h"
 #include "core/topology.h"
@@ -7,6 +8,12 @@
 #include <stdlib.h>
 
 enum { NO_TAG = -1, NO_CONTEXT = -2, LARGEST_EXCUSE = 1 << 16 };
+
+static struct hc_card sealed(struct hc_card card)
+{
+    card.seal = hc_hash(HC_HASH_START, &card, offsetof(struct hc_card, seal));
+    return card;
+}
 
 static void link_into(hiercoll_context **list, hiercoll_context *context)
 {
@@ -122,12 +129,13 @@ static hiercoll_context *prepare(hiercoll_runtime *runtime, const int *ranks, in
     context->serial =
         (int)(atomic_fetch_add(&runtime->contexts_made, 1) % (INT32_MAX / HC_MAX_WINDOW));
     context->cards[size] = (struct hc_card){context->tag, context->serial,
-                                            mailbox.offset / HC_ARENA_GRAIN, mailbox.first_call};
+                                            mailbox.offset / HC_ARENA_GRAIN, mailbox.first_call, 0};
     /* A rank with neither a mailbox nor memory could not tell the others of a later failure. */
     if (hierarchy->node.size > 1 && !mailbox.offset && !build_hierarchy(context, true)) {
         hc_log("no memory for a context");
         context->cards[size].tag = NO_CONTEXT;
     }
+    context->cards[size] = sealed(context->cards[size]);
     return context;
 }
 
@@ -176,9 +184,11 @@ static void end_exchange(hiercoll_context *context, bool failed)
 {
     hiercoll_status status = failed ? HC_FAIL(HIERCOLL_ERR_TRANSPORT, "a context's exchange failed")
                                     : read_cards(context);
-    free(context->cards);
+    if (context->exchanging)
+        context->late_cards = context->cards;
+    else
+        free(context->cards);
     context->cards = NULL;
-    context->exchanging = NULL;
     if (status)
         hc_context_fail(context, status);
     else if (!context->failure && !context->unusable && !context->runtime->settings.check)
@@ -190,23 +200,37 @@ static void abandon_exchange(hiercoll_context *context)
     const hiercoll_host *host = &context->runtime->host;
     if (host->cancel)
         host->cancel(host->self, context->exchanging);
+    context->exchanging = NULL;
     context->late_cards = context->cards;
     context->cards = NULL;
     hc_context_fail(context, HIERCOLL_ERR_TIMEOUT);
 }
 
-bool hc_context_connect(hiercoll_context *context)
+/* A host that is blocked in a call of its own still completes the exchange, but can't be asked
+ * about it. So look at the cards as they arrive. */
+static bool all_cards_sealed(const hiercoll_context *context)
 {
-    if (!context->cards)
-        return true;
+    for (int rank = 0; rank < context->size; rank++)
+        if (context->cards[rank].seal != sealed(context->cards[rank]).seal)
+            return false;
+    atomic_thread_fence(memory_order_acquire);
+    return true;
+}
+
+void hc_context_connect(hiercoll_context *context, bool hosted)
+{
     const hiercoll_host *host = &context->runtime->host;
     bool done = false;
-    bool failed = !host->test || host->test(host->self, context->exchanging, &done);
+    bool failed = hosted && (!host->test || host->test(host->self, context->exchanging, &done));
     if (done || failed)
+        context->exchanging = NULL;
+    if (!context->cards)
+        return;
+    if (done || failed || (!hosted && context->first && all_cards_sealed(context)))
         end_exchange(context, failed);
-    else if (context->first && hc_watch_exchange(context, context->first->job.on_behalf_of))
+    else if (hosted && context->first &&
+             hc_watch_exchange(context, context->first->job.on_behalf_of))
         abandon_exchange(context);
-    return !context->cards;
 }
 
 void hc_context_fail(hiercoll_context *context, hiercoll_status status)
@@ -226,7 +250,8 @@ __attribute__((cold, noinline)) static hiercoll_status
 send_excuse(const hiercoll_runtime *runtime, const hiercoll_exchange *exchange, int size)
 {
     if (size <= LARGEST_EXCUSE)
-        (void)hc_exchange_run(&runtime->host, exchange, &(struct hc_card){.tag = NO_CONTEXT},
+        (void)hc_exchange_run(&runtime->host, exchange,
+                              (struct hc_card[]){sealed((struct hc_card){.tag = NO_CONTEXT})},
                               __builtin_alloca((size_t)size * sizeof(struct hc_card)),
                               sizeof(struct hc_card), NULL);
     return HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "no memory for a context");
@@ -244,7 +269,9 @@ hiercoll_status hc_context_create(hiercoll_runtime *runtime, const int *ranks, i
                                                  sizeof *cards, NULL)
                           : exchange->allgather(exchange->self, &cards[size], cards, sizeof *cards,
                                                 &context->exchanging);
-    if (failed || !context->exchanging)
+    if (failed)
+        context->exchanging = NULL;
+    if (!context->exchanging)
         end_exchange(context, failed);
     else
         hc_request_await_exchange(context);

@@ -20,6 +20,7 @@ struct hc_card {
     int32_t multicast_tag;
     uint64_t mailbox; /* in grains; 0 for none */
     uint64_t first_call;
+    uint64_t seal; /* a hash of the rest, which shows that all of it has arrived */
 };
 
 struct hiercoll_context {
@@ -41,8 +42,8 @@ struct hiercoll_context {
     hiercoll_status failure;    /* every later call gets it */
     bool failure_is_known;      /* to the other nodes; guarded by the network's lock */
     bool unusable;              /* too many contexts exist: equal on all ranks */
-    struct hc_card *cards;      /* until the exchange is complete */
-    struct hc_card *late_cards; /* those of an exchange that timed out */
+    struct hc_card *cards;      /* until they have been read */
+    struct hc_card *late_cards; /* the same memory, if the host may still be using it */
     void *exchanging;
     bool active; /* in the runtime's list of those */
     int tag, serial;
@@ -67,8 +68,9 @@ hiercoll_status hc_context_create_world(hiercoll_runtime *runtime);
 hiercoll_status hc_context_duplicate(hiercoll_context *parent, hiercoll_context **context);
 void hc_contexts_destroy_all(hiercoll_runtime *runtime);
 
-/* These need the runtime's lock. The first is true once the exchange is over, for good or ill. */
-bool hc_context_connect(hiercoll_context *context);
+/* These need the runtime's lock. The first advances a pending exchange; unless `hosted`, without
+ * calling the host. */
+void hc_context_connect(hiercoll_context *context, bool hosted);
 void hc_context_unreference(hiercoll_context *context);
 
 /* By whoever has the executor. The other ranks learn of it when they next stall. */

@@ -23,12 +23,12 @@ bool hc_progress_locked(hiercoll_runtime *runtime, unsigned patience, bool hoste
     bool moved = false;
     for (hiercoll_context **link = &runtime->active; *link;) {
         hiercoll_context *context = *link;
-        if (context->first || context->cards)
+        if (context->first || context->exchanging)
             moved |= hc_requests_advance(context, patience, hosted);
         /* The host's callbacks may have put others in front. */
         while (*link != context)
             link = &(*link)->next_active;
-        if (context->first || context->cards) {
+        if (context->first || context->exchanging) {
             link = &context->next_active;
             patience = 0;
             continue;

@@ -197,10 +197,12 @@ bool hc_requests_advance(hiercoll_context *context, unsigned patience, bool host
 {
     if (atomic_load_explicit(&context->blocking, memory_order_acquire))
         return false;
-    if (context->cards) {
-        if (!hosted || !hc_context_connect(context))
+    if (context->exchanging) {
+        hc_context_connect(context, hosted);
+        if (!context->exchanging)
+            add(&context->runtime->pending, (size_t)-1);
+        if (context->cards || (context->exchanging && !context->first))
             return false;
-        add(&context->runtime->pending, (size_t)-1);
     }
     for (bool moved = false; context->first; moved = true) {
         hiercoll_status status;

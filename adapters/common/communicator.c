@@ -9,9 +9,6 @@ enum {
     /* Many communicators live for a call or two, which would not repay a set-up. */
     CALLS_BEFORE_SETUP = 2,
     BYTES_WORTH_SETUP = 64 << 10,
-    /* Where only the program's own calls can finish an exchange, requests should not queue behind
-     * one. The host runs this many nonblocking calls meanwhile. */
-    CALLS_DURING_EXCHANGE = 2,
 };
 
 static LIST_HEAD(, hc_comm) with_context = LIST_HEAD_INITIALIZER(with_context);
@@ -156,10 +153,8 @@ static int set_up(struct hc_comm *comm, bool may_wait)
         status = hiercoll_context_create(hc_process.runtime, &options, &context);
         if (!may_wait)
             hc_family_hook();
-        if (status == HIERCOLL_OK) {
+        if (status == HIERCOLL_OK)
             keep_context(comm, context);
-            comm->delay = hc_host_is_unreachable() ? CALLS_DURING_EXCHANGE : 0;
-        }
     } else {
         comm->refusal = "communicator reaches outside MPI_COMM_WORLD";
     }
@@ -182,10 +177,6 @@ int hc_comm_admit(struct hc_comm *comm, const char *name, enum hc_mode mode,
         int code = set_up(comm, mode != HC_NONBLOCKING);
         if (code || comm->refusal)
             return code ? code : hc_decline(name, comm->refusal);
-    }
-    if (mode == HC_NONBLOCKING && comm->delay > 0) {
-        comm->delay--;
-        return hc_decline(name, "new communicator");
     }
     comm->open = true;
     hiercoll_progress(hc_process.runtime); /* notices a finished exchange */

@@ -18,7 +18,7 @@ struct hc_comm {
     int rank, size;
     MPI_Comm handle;
     unsigned calls; /* that moved data, before it had a context */
-    unsigned delay; /* nonblocking calls that still go to the host while the ranks exchange */
+
     struct hc_operands operands; /* of blocking calls */
     LIST_ENTRY(hc_comm) link;    /* while it has a context */
 };

@@ -63,6 +63,34 @@ static void test_set_up_waits_for_nobody(void)
 }
 
 /* Open MPI reduces on the parent from its progress loop, which only rank 0 enters early. */
+/* Rank 0 starts its calls before the others have joined the set-up, and then blocks in the host. */
+static void test_set_up_ends_inside_the_host(void)
+{
+    enum { CALLS = 8 };
+    test_note("communicators: set-up while a rank is in MPI_Comm_split");
+    MPI_Comm comm, other;
+    MPI_Request requests[CALLS];
+    int me, ones[CALLS];
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_rank(comm, &me);
+    if (me > 0)
+        nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
+    for (int call = 0; call < CALLS; call++) {
+        ones[call] = me == 0;
+        MPI_Iallreduce(MPI_IN_PLACE, &ones[call], 1, MPI_INT, MPI_SUM, comm, &requests[call]);
+    }
+    if (me == 0)
+        MPI_Comm_split(MPI_COMM_WORLD, 0, 0, &other);
+    for (int call = 0; call < CALLS; call++) {
+        MPI_Wait(&requests[call], MPI_STATUS_IGNORE);
+        REQUIRE(ones[call] == 1);
+    }
+    if (me > 0)
+        MPI_Comm_split(MPI_COMM_WORLD, 0, 0, &other);
+    MPI_Comm_free(&other);
+    MPI_Comm_free(&comm);
+}
+
 static void test_idup(void)
 {
     test_note("communicators: idup");
@@ -113,6 +141,7 @@ void test_communicators(void)
 {
     test_handle_reuse();
     test_set_up_waits_for_nobody();
+    test_set_up_ends_inside_the_host();
     test_idup();
     test_left_to_the_host();
     test_file();
