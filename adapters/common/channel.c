@@ -47,7 +47,8 @@ static void channel_progress(void *self)
  * intervals vary, so that no regular pattern of peers escapes. */
 static bool must_wait(size_t bytes)
 {
-    enum { MESSAGE_CHARGE = 256, INTERVAL = 2 << 20 };
+    /* A host on UCX keeps even the shortest message in a buffer of 8 KiB. */
+    enum { MESSAGE_CHARGE = 8 << 10, INTERVAL = 2 << 20 };
     static _Thread_local size_t sent;
     static _Thread_local unsigned seed;
     sent += MESSAGE_CHARGE + bytes;
