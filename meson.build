@@ -24,6 +24,12 @@ add_project_arguments(
 api_include = include_directories('api')
 internal_include = include_directories('.', 'api')
 
+# A small call crosses several files, and inlining across them saves it up to 30 ns. Only the shared
+# library and the adapters are linked that way: for every test it would take minutes.
+optimized = cc.get_id() == 'gcc' and get_option('b_sanitize') == 'none'
+lto_args = optimized ? ['-flto=auto', '-ffat-lto-objects'] : []
+plain_link_args = optimized ? ['-fno-lto'] : []
+
 # Each folder adds to these.
 library_sources = []
 library_objects = []
@@ -38,6 +44,7 @@ hiercoll_internal = static_library(
   'hiercoll-internal',
   library_sources,
   link_whole: library_objects,
+  c_args: lto_args + ['-fno-plt'],
   include_directories: internal_include,
   dependencies: library_dependencies,
   gnu_symbol_visibility: 'hidden',
@@ -45,6 +52,7 @@ hiercoll_internal = static_library(
 )
 hiercoll_internal_dep = declare_dependency(
   link_with: hiercoll_internal,
+  link_args: plain_link_args,
   include_directories: internal_include,
   dependencies: library_dependencies,
 )

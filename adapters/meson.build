@@ -86,8 +86,9 @@ foreach name, parts : adapters
     name,
     common_sources + parts[0],
     name_prefix: '',
-    c_args: '-fno-plt',
-    link_args: '-Wl,-z,nodelete', # the host keeps our callbacks after it has closed us
+    c_args: [lto_args, '-fno-plt'],
+    # The host keeps our callbacks after it has closed us.
+    link_args: [lto_args, '-Wl,-z,nodelete'],
     dependencies: [parts[1], hiercoll_dep, dl_dep, dependency('threads')],
     gnu_symbol_visibility: 'hidden',
     install: true,

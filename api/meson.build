@@ -3,7 +3,7 @@ hiercoll_library = shared_library(
   'hiercoll',
   link_whole: hiercoll_internal,
   dependencies: library_dependencies,
-  link_args: '-Wl,--version-script=' + version_script,
+  link_args: [lto_args, '-Wl,--version-script=' + version_script],
   link_depends: version_script,
   version: meson.project_version(),
   install: true,
@@ -14,12 +14,19 @@ objcopy = run_command(cc.cmd_array(), '-print-prog-name=objcopy', check: true).s
 merged_object = custom_target(
   input: hiercoll_internal,
   output: 'merged.o',
-  command: [cc.cmd_array(), '-r', '-nostdlib', '-o', '@OUTPUT@', '-Wl,--whole-archive', '@INPUT@'],
+  command: [
+    cc.cmd_array(), plain_link_args, '-r', '-nostdlib',
+    '-o', '@OUTPUT@', '-Wl,--whole-archive', '@INPUT@',
+  ],
 )
 public_object = custom_target(
   input: merged_object,
   output: 'hiercoll.o',
-  command: [objcopy, '--wildcard', '--keep-global-symbol=hiercoll_*', '@INPUT@', '@OUTPUT@'],
+  command: [
+    objcopy, '--wildcard', '--keep-global-symbol=hiercoll_*',
+    '--remove-section=.gnu.lto_*', '--remove-section=.gnu.debuglto_*',
+    '@INPUT@', '@OUTPUT@',
+  ],
 )
 hiercoll_archive = static_library('hiercoll', public_object, install: true)
 
