@@ -3,7 +3,7 @@
 enum {
     SHORTEST_CHUNK = 8 << 10,
     LONGEST_CHUNK = 64 << 10,
-    CHUNK_OVERHEAD = 4 << 10, /* one more chunk costs as much as copying this many bytes */
+    CHUNK_OVERHEAD = 8 << 10, /* one more chunk costs as much as copying this many bytes */
     TYPICAL_BYTES = 4 << 10   /* stands in for a size that only some ranks know */
 };
 
