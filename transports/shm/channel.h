@@ -37,11 +37,14 @@ struct hc_slot {
 /* Call numbers rise over all the contexts that ever use a mailbox, so it needs no clearing, and a
  * rank that still watches it for an earlier context draws the right conclusion. */
 struct hc_mailbox {
-    alignas(HC_ARENA_GRAIN) _Atomic uint64_t call;        /* the owner has finished all before it */
-    _Atomic uint64_t released[HC_MAX_RINGS];              /* and in it, all positions below these */
-    alignas(HC_ARENA_GRAIN / 2) _Atomic uint64_t entered; /* the last call begun, for diagnosis */
-    _Atomic uint64_t failed;                              /* nonzero once the owner has given up */
-    _Atomic uint64_t pulse; /* changes as the owner reads; see hc_channel_is_far */
+    alignas(HC_ARENA_GRAIN) _Atomic uint64_t call; /* the owner has finished all before it */
+    _Atomic uint64_t released[HC_MAX_RINGS];       /* and in it, all positions below these */
+    /* Far enough from its neighbours that no prefetcher brings it along with them. */
+    char before[512];
+    alignas(64) _Atomic uint64_t entered; /* the last call begun, for diagnosis */
+    _Atomic uint64_t failed;              /* nonzero once the owner has given up */
+    _Atomic uint64_t pulse;               /* changes as the owner reads; see hc_channel_is_far */
+    char after[512];
     alignas(HC_ARENA_GRAIN) struct hc_slot slots[];
 };
 
