@@ -22,8 +22,17 @@ __attribute__((noinline)) static void wait_for_executor(hiercoll_context *contex
     } while (!hc_executor_advance(context, hc_patience(runtime)));
 }
 
-static inline hiercoll_status run(hiercoll_context *context, const hiercoll_call *call,
-                                  enum hc_mode mode)
+HC_INLINE hiercoll_status see_through(hiercoll_context *context, bool ended)
+{
+    if (!HC_LIKELY(ended))
+        wait_for_executor(context);
+    hiercoll_status status = context->executor.status;
+    atomic_store_explicit(&context->blocking, false, memory_order_release);
+    return status;
+}
+
+__attribute__((noinline)) static hiercoll_status run(hiercoll_context *context,
+                                                     const hiercoll_call *call, enum hc_mode mode)
 {
     struct hc_job job;
     hiercoll_status status = hc_job_describe(&job, context, call, mode);
@@ -33,18 +42,23 @@ static inline hiercoll_status run(hiercoll_context *context, const hiercoll_call
         hc_report_empty(context, &job);
         return HIERCOLL_OK;
     }
-    if (atomic_load_explicit(&context->obstacles, memory_order_acquire))
+    if (!hc_context_is_idle(context))
         return hc_request_run(context, &job);
-    if (!hc_executor_run(context, &job, hc_patience(context->runtime)))
-        wait_for_executor(context);
-    status = context->executor.status;
-    atomic_store_explicit(&context->blocking, false, memory_order_release);
-    return status;
+    hc_executor_begin(context, &job);
+    hc_routine_learn(context, call);
+    return see_through(context, hc_executor_advance(context, hc_patience(context->runtime)));
 }
 
 hiercoll_status hiercoll_run(hiercoll_context *context, const hiercoll_call *call)
 {
-    return run(context, call, HC_BLOCKING);
+    struct hc_routine *routine =
+        HC_LIKELY(context && call && hc_context_is_idle(context))
+            ? hc_routine_find(&context->executor.routines, call, HC_BLOCKING)
+            : NULL;
+    if (!HC_LIKELY(routine))
+        return run(context, call, HC_BLOCKING);
+    return see_through(context,
+                       hc_executor_repeat(context, routine, call, hc_patience(context->runtime)));
 }
 
 static hiercoll_call plain_call(hiercoll_collective collective, const void *send, void *receive,

@@ -45,7 +45,7 @@ static int take_tag(hiercoll_runtime *runtime)
 static void dispose(hiercoll_context *context)
 {
     hc_requests_dispose(context);
-    hc_executor_release(&context->executor);
+    hc_executor_release(context);
     hc_channel_close(&context->channel);
     free(context->executor.operands);
     free(context->hierarchy);
@@ -332,7 +332,7 @@ void hc_context_unreference(hiercoll_context *context)
     if (--context->references)
         return;
     if (!context->failure)
-        hc_executor_release(&context->executor);
+        hc_executor_release(context);
     unlink_context(context);
     link_into(&context->runtime->retired, context);
 }

@@ -58,6 +58,13 @@ struct hiercoll_context {
 /* The context is not connected yet, has failed, or checks its calls. */
 #define HC_DETOUR ((size_t)1 << 62)
 
+/* Whether a new call may simply take the executor. */
+static inline bool hc_context_is_idle(hiercoll_context *context)
+{
+    return !atomic_load_explicit(&context->obstacles, memory_order_acquire) &&
+           !context->executor.job;
+}
+
 /* `ranks` is NULL for all of the runtime's. Unless `waiting`, the exchange may be left pending. */
 hiercoll_status hc_context_create(hiercoll_runtime *runtime, const int *ranks, int size, int rank,
                                   const hiercoll_exchange *exchange, bool waiting,

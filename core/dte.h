@@ -64,6 +64,11 @@ static inline const struct hiercoll_type *hc_type_resolve(const hiercoll_type *h
     return hc_type_is_predefined(handle) ? &hc_predefined_types[(uintptr_t)handle] : handle;
 }
 
+static inline bool hc_type_resolves_predefined(const struct hiercoll_type *resolved)
+{
+    return (uintptr_t)resolved - (uintptr_t)hc_predefined_types < sizeof hc_predefined_types;
+}
+
 /* Takes a public handle. Undone by hiercoll_type_free. */
 void hc_type_retain(const hiercoll_type *handle);
 

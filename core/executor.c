@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { KEPT_WORKSPACE = 16 << 10, SPARE_WORKSPACE = 32 << 20, ALIGNMENT = 64 };
+enum { KEPT_WORKSPACE = 16 << 10, SPARE_WORKSPACE = 32 << 20 };
 
 /* ---- Segments ---- */
 
@@ -97,7 +97,7 @@ static bool refill(hiercoll_context *context, struct hc_lane *lane)
             lane->end = round.steps + round.count;
             return true;
         }
-        hc_leave_phase(context, lane);
+        hc_leave_phase((struct hc_frame){context, lane, false});
         executor->passed[lane->phase_number++]++;
         executor->moved = true;
         lane->state = HC_LANE_BETWEEN_PHASES;
@@ -105,11 +105,16 @@ static bool refill(hiercoll_context *context, struct hc_lane *lane)
     return false;
 }
 
+static bool interpret(hiercoll_context *context, struct hc_lane *lane)
+{
+    return hc_interpret((struct hc_frame){context, lane, false});
+}
+
 static void advance_lane(hiercoll_context *context, struct hc_lane *lane)
 {
     size_t segment = lane->segment;
     for (;;) {
-        bool begun = hc_interpret(context, lane);
+        bool begun = interpret(context, lane);
         if (context->executor.status)
             return;
         if ((lane->transfer_count && !hc_transfers_finish(context, lane)) || !begun)
@@ -126,8 +131,7 @@ static void advance_lane(hiercoll_context *context, struct hc_lane *lane)
 
 static void *carve(char *memory, size_t *used, size_t bytes)
 {
-    size_t offset = *used;
-    *used += hc_divide_up(bytes, ALIGNMENT) * ALIGNMENT;
+    size_t offset = hc_carve(used, bytes);
     return memory && bytes ? memory + offset : NULL;
 }
 
@@ -173,6 +177,7 @@ static size_t lay_out(hiercoll_context *context, const struct hc_job *job, char 
         lane->number = (int)i;
         lane->next = lane->end = NULL;
         lane->transfer_count = 0;
+        lane->listens = false;
         lane->steps = carve(memory, &used, steps * sizeof *lane->steps);
         lane->transfers = carve(memory, &used, transfers * sizeof *lane->transfers);
         lane->stage[HC_IN] = carve(memory, &used, staged[HC_IN]);
@@ -194,7 +199,7 @@ static bool take_workspace(hiercoll_context *context, size_t bytes)
     if (*workspace && (*workspace)->bytes >= bytes)
         return true;
     free(*workspace);
-    *workspace = aligned_alloc(ALIGNMENT, sizeof **workspace + bytes);
+    *workspace = aligned_alloc(HC_CARVED_ALIGNMENT, sizeof **workspace + bytes);
     if (*workspace)
         (*workspace)->bytes = bytes;
     return *workspace;
@@ -214,6 +219,7 @@ static void give_workspace(hiercoll_context *context)
 HC_INLINE void replay(const struct hc_plan *plan, struct hc_lane *lane)
 {
     lane->phase = plan->schedule.phase;
+    lane->listens = plan->listens;
     lane->next = plan->steps;
     lane->end = plan->steps + plan->step_count;
 }
@@ -251,36 +257,41 @@ __attribute__((noinline)) static hiercoll_status begin_lanes(hiercoll_context *c
     return status;
 }
 
-HC_INLINE void begin(hiercoll_context *context, const struct hc_job *job)
+HC_INLINE void enter(hiercoll_context *context, const struct hc_job *job, const struct hc_plan *plan)
+{
+    struct hc_executor *executor = &context->executor;
+    executor->job = job;
+    executor->plan = plan;
+    executor->stalled_since = 0;
+    if (!HC_LIKELY(!context->runtime->report))
+        executor->began = hc_nanoseconds();
+    if (HC_LIKELY(context->channel.mailbox))
+        atomic_store_explicit(&context->channel.mailbox->entered, context->channel.call,
+                              memory_order_relaxed);
+}
+
+void hc_executor_begin(hiercoll_context *context, const struct hc_job *job)
 {
     struct hc_executor *executor = &context->executor;
     struct hc_plan *plan = hc_plan_find(context, &executor->plans, &job->key);
     if (plan && plan->sizes)
         hc_plan_fit(plan, job);
-    executor->job = job;
-    executor->plan = plan;
-    executor->stalled_since = 0;
-    if (context->runtime->report)
-        executor->began = hc_nanoseconds();
-    if (context->channel.mailbox)
-        atomic_store_explicit(&context->channel.mailbox->entered, context->channel.call,
-                              memory_order_relaxed);
+    enter(context, job, plan);
     executor->simple =
         plan && plan->recorded && plan->bare &&
         (!job->in_place || (!is_staged(job, plan, HC_IN) && !is_staged(job, plan, HC_OUT)));
-    if (!HC_LIKELY(executor->simple)) {
+    if (!executor->simple) {
         executor->status = begin_lanes(context, job);
         return;
     }
-    struct hc_lane *lane = &executor->first_lane;
+    struct hc_lane *lane = executor->lanes = &executor->first_lane;
+    executor->lane_count = 1;
     lane->segment = lane->skip = 0;
     lane->stage[HC_IN] = lane->stage[HC_OUT] = NULL;
     aim(executor, lane, HC_IN);
     aim(executor, lane, HC_OUT);
     replay(plan, lane);
 }
-
-void hc_executor_begin(hiercoll_context *context, const struct hc_job *job) { begin(context, job); }
 
 /* ---- Running and ending it ---- */
 
@@ -297,6 +308,10 @@ static bool pass_over_lanes(hiercoll_context *context)
         hc_lock(runtime, runtime->net_lock);
         runtime->net->progress(runtime->net);
         hc_unlock(runtime, runtime->net_lock);
+    }
+    if (executor->simple) {
+        executor->finished_segments = interpret(context, executor->lanes);
+        return transferring && !executor->finished_segments;
     }
     /* Oldest segment first. */
     size_t oldest = count > 1 ? executor->finished_segments % count : 0;
@@ -317,13 +332,14 @@ __attribute__((noinline)) static bool advance_lanes(hiercoll_context *context)
         executor->patience = 0; /* there is more than one thing to look at */
     while (pass_over_lanes(context) && --passes && !executor->moved && !executor->status)
         ;
-    return executor->finished_segments == executor->segments && !executor->status;
+    size_t segments = executor->simple ? 1 : executor->segments;
+    return executor->finished_segments == segments && !executor->status;
 }
 
 __attribute__((cold)) static void fail(hiercoll_context *context)
 {
     struct hc_executor *executor = &context->executor;
-    for (int i = 0; !executor->simple && i < executor->lane_count; i++)
+    for (int i = 0; i < executor->lane_count; i++)
         hc_transfers_cancel(context, &executor->lanes[i]);
     hc_context_fail(context, executor->status);
     executor->job = NULL;
@@ -339,25 +355,23 @@ __attribute__((noinline)) static void report(const hiercoll_context *context)
                         hc_nanoseconds() - executor->began);
 }
 
-HC_INLINE bool advance(hiercoll_context *context, unsigned patience)
+/* What follows a turn of the lanes, which have or have not `finished`. */
+HC_INLINE bool conclude(hiercoll_context *context, bool finished)
 {
     struct hc_executor *executor = &context->executor;
-    executor->patience = patience;
-    executor->moved = false;
-    if (!(HC_LIKELY(executor->simple) ? hc_interpret(context, &executor->first_lane)
-                                      : advance_lanes(context)) ||
-        (context->channel.has_loans && !hc_channel_repaid(&context->channel))) {
+    if (!HC_LIKELY(finished &&
+                   (!context->channel.has_loans || hc_channel_repaid(&context->channel)))) {
         if (!executor->status)
             executor->status = hc_watch(context);
         if (executor->status)
             fail(context);
         return executor->status;
     }
-    if (context->channel.mailbox)
+    if (HC_LIKELY(context->channel.mailbox))
         hc_channel_end_call(&context->channel);
-    if (!executor->simple)
+    if (!HC_LIKELY(executor->simple))
         give_workspace(context);
-    if (context->runtime->report)
+    if (!HC_LIKELY(!context->runtime->report))
         report(context);
     executor->job = NULL;
     return true;
@@ -365,20 +379,41 @@ HC_INLINE bool advance(hiercoll_context *context, unsigned patience)
 
 bool hc_executor_advance(hiercoll_context *context, unsigned patience)
 {
-    return advance(context, patience);
+    struct hc_executor *executor = &context->executor;
+    executor->patience = patience;
+    executor->moved = false;
+    bool shared_only = executor->simple && !executor->plan->uses_network;
+    return conclude(context,
+                    shared_only ? interpret(context, executor->lanes) : advance_lanes(context));
 }
 
-bool hc_executor_run(hiercoll_context *context, const struct hc_job *job, unsigned patience)
+bool hc_executor_repeat(hiercoll_context *context, struct hc_routine *routine,
+                        const hiercoll_call *call, unsigned patience)
 {
-    begin(context, job);
-    return advance(context, patience);
+    struct hc_executor *executor = &context->executor;
+    struct hc_lane *lane = &routine->lane;
+    for (enum hc_role role = HC_IN; role <= HC_OUT; role++) {
+        const void *data = routine->in_receive[role] ? call->receive.data : call->send.data;
+        lane->direct[role].base = (char *)((uintptr_t)data + routine->shift[role]);
+    }
+    lane->next = routine->steps;
+    lane->phase = routine->plan->schedule.phase;
+    executor->lanes = lane;
+    executor->lane_count = 1;
+    executor->simple = true;
+    executor->moved = false;
+    executor->patience = patience;
+    enter(context, &routine->job, routine->plan);
+    return conclude(context, hc_interpret((struct hc_frame){context, lane, true}));
 }
 
-void hc_executor_release(struct hc_executor *executor)
+void hc_executor_release(hiercoll_context *context)
 {
-    for (int i = 0; executor->status && !executor->simple && i < executor->lane_count; i++)
+    struct hc_executor *executor = &context->executor;
+    for (int i = 0; executor->status && i < executor->lane_count; i++)
         hc_transfers_release(&executor->lanes[i]);
-    hc_plan_cache_clear(&executor->plans);
+    executor->lane_count = 0;
+    hc_plans_forget(context);
     free(executor->workspace);
     executor->workspace = NULL;
 }

@@ -6,9 +6,6 @@
 #include "core/log.h"
 #include "transports/shm/heap.h"
 
-#define HC_INLINE static inline __attribute__((always_inline))
-#define HC_LIKELY(condition) __builtin_expect(!!(condition), 1)
-
 enum {
     HC_LEAST_BULK = 1 << 10,
     /* A smaller buffer is still in its core's own cache. Readers would take it from there, and
@@ -29,12 +26,27 @@ static inline void hc_cpu_relax(void)
 #endif
 }
 
-/* NULL if the range is not one run of plain memory. */
-HC_INLINE char *hc_locate(const struct hc_executor *executor, const struct hc_lane *lane,
-                          const struct hc_place *place, size_t bytes)
+struct hc_frame {
+    hiercoll_context *context;
+    struct hc_lane *lane;
+    /* The steps are a routine's. It is a constant, so the compiler drops what they never need. */
+    bool bound;
+};
+
+HC_INLINE size_t hc_segment_of(struct hc_frame frame) { return frame.bound ? 0 : frame.lane->segment; }
+
+/* False if the range is not one run of plain memory. */
+HC_INLINE bool hc_locate(struct hc_frame frame, const struct hc_place *place, size_t bytes,
+                         char **address)
 {
-    char *address = hc_lane_direct(lane, place, bytes);
-    return HC_LIKELY(address) || !bytes ? address : hc_lane_address(executor, lane, *place, bytes);
+    if (frame.bound) {
+        *address = (char *)((uintptr_t)frame.lane->direct[place->role].base + place->offset);
+        return true;
+    }
+    *address = hc_lane_direct(frame.lane, place, bytes);
+    if (!HC_LIKELY(*address) && bytes)
+        *address = hc_lane_address(&frame.context->executor, frame.lane, *place, bytes);
+    return *address;
 }
 
 HC_INLINE void hc_move(const hiercoll_context *context, char *to, const char *from, size_t bytes,
@@ -65,16 +77,18 @@ HC_INLINE bool hc_succeeded(struct hc_executor *executor, hiercoll_status status
     return false;
 }
 
-HC_INLINE const char *hc_await_message(hiercoll_context *context, const struct hc_lane *lane,
+HC_INLINE const char *hc_await_message(struct hc_frame frame,
                                        const struct hc_step *step)
 {
+    hiercoll_context *context = frame.context;
+    struct hc_lane *lane = frame.lane;
     struct hc_channel *channel = &context->channel;
-    uint64_t position = hc_position(lane->segment, step->index);
+    uint64_t position = hc_position(hc_segment_of(frame), step->index);
     struct hc_channel_peer *peer =
         hc_channel_peer(channel, lane->phase->group->members[step->peer]);
     size_t number = hc_slot_number(channel, lane->phase->ring, position);
     const struct hc_slot *slot = &peer->mailbox->slots[number];
-    if (context->executor.simple && context->executor.plan->listens &&
+    if (lane->listens &&
         step->bytes <= HC_LONGEST_SHORT_MESSAGE) {
         /* The next call may be more of the same, or this rank's turn to speak. */
         hc_channel_look_ahead(peer, number, step->bytes);
@@ -95,17 +109,22 @@ HC_INLINE const char *hc_await_message(hiercoll_context *context, const struct h
 }
 
 /* Folds the operands that begin at `first`, or copies the only one. */
-HC_INLINE bool hc_fold(struct hc_executor *executor, const struct hc_lane *lane,
+HC_INLINE bool hc_fold(struct hc_frame frame,
                        const struct hc_step *first, const struct hc_step *step, bool direct,
                        char *memory)
 {
+    struct hc_executor *executor = &frame.context->executor;
     const struct hc_reducer *reducer = &executor->job->reducer;
     size_t count = (size_t)(step - first);
-    if (HC_LIKELY(direct && memory && count > 1))
+    if (HC_LIKELY(direct && count > 1))
         return hc_succeeded(
             executor, reducer->kernel(reducer, memory, executor->operands, count, step->bytes));
-    return hc_succeeded(executor,
-                        hc_lane_fold(executor, lane, first, count, memory, step->to, step->bytes));
+    if (!direct)
+        return hc_succeeded(executor,
+                        hc_lane_fold(executor, frame.lane, first, count, memory, step->to, step->bytes));
+    if (step->bytes && memory != executor->operands[0])
+        hc_move(frame.context, memory, executor->operands[0], step->bytes, false);
+    return true;
 }
 
 struct hc_outgoing {
@@ -115,15 +134,15 @@ struct hc_outgoing {
 };
 
 /* Takes the message's slot once its last readers are past it. */
-HC_INLINE bool hc_claim(hiercoll_context *context, const struct hc_lane *lane,
+HC_INLINE bool hc_claim(struct hc_frame frame,
                         const struct hc_step *step, struct hc_outgoing *message)
 {
-    struct hc_channel *channel = &context->channel;
-    const struct hc_phase *phase = lane->phase;
-    message->position = hc_position(lane->segment, step->index);
+    struct hc_channel *channel = &frame.context->channel;
+    const struct hc_phase *phase = frame.lane->phase;
+    message->position = hc_position(hc_segment_of(frame), step->index);
     message->slot = hc_slot_number(channel, phase->ring, message->position);
     struct hc_slot_state *state = &channel->states[message->slot];
-    for (unsigned looks = context->executor.patience;
+    for (unsigned looks = frame.context->executor.patience;
          !hc_channel_reusable(channel, &state->receipt); looks--) {
         if (!looks)
             return false;
@@ -166,36 +185,38 @@ HC_INLINE bool hc_lend(hiercoll_context *context, const struct hc_step *step, co
     return context->channel.has_loans = context->channel.lending = true;
 }
 
-HC_INLINE bool hc_fill(hiercoll_context *context, const struct hc_lane *lane,
+HC_INLINE bool hc_fill(struct hc_frame frame,
                        const struct hc_step *step, struct hc_outgoing *message)
 {
+    hiercoll_context *context = frame.context;
     struct hc_executor *executor = &context->executor;
     struct hc_channel *channel = &context->channel;
-    const char *from = hc_locate(executor, lane, &step->from, step->bytes);
-    bool far = false;
+    char *from;
+    bool plain = hc_locate(frame, &step->from, step->bytes, &from), far = false;
     if (step->bytes > HC_LONGEST_SHORT_MESSAGE) {
         far = hc_channel_is_far(channel, &channel->states[message->slot].receipt);
-        if (from && executor->job->bytes >= (far ? HC_BEYOND_CACHE : HC_BEYOND_CORE) &&
+        if (plain && executor->job->bytes >= (far ? HC_BEYOND_CACHE : HC_BEYOND_CORE) &&
             hc_lend(context, step, from, message))
             return true;
     }
     if (!hc_make_room(context, message, step->bytes))
         return false;
-    if (!HC_LIKELY(from))
+    if (!HC_LIKELY(plain))
         return hc_succeeded(
-            executor, hc_lane_load(executor, lane, message->payload, step->from, step->bytes));
+            executor, hc_lane_load(executor, frame.lane, message->payload, step->from, step->bytes));
     hc_move(context, message->payload, from, step->bytes, far);
     return true;
 }
 
-HC_INLINE bool hc_step_publish(hiercoll_context *context, const struct hc_lane *lane,
+HC_INLINE bool hc_step_publish(struct hc_frame frame,
                                const struct hc_step *step)
 {
+    hiercoll_context *context = frame.context;
     struct hc_outgoing message;
-    if (lane->phase->group->size == 1)
+    if (frame.lane->phase->group->size == 1)
         return true;
-    if (!hc_claim(context, lane, step, &message) ||
-        (step->bytes && !hc_fill(context, lane, step, &message)))
+    if (!hc_claim(frame, step, &message) ||
+        (step->bytes && !hc_fill(frame, step, &message)))
         return false;
     hc_channel_publish(&context->channel, message.slot, message.position, message.grains);
     if (context->executor.simple && step->bytes <= HC_LONGEST_SHORT_MESSAGE)
@@ -203,94 +224,101 @@ HC_INLINE bool hc_step_publish(hiercoll_context *context, const struct hc_lane *
     return true;
 }
 
-HC_INLINE bool hc_step_read(hiercoll_context *context, const struct hc_lane *lane,
+HC_INLINE bool hc_step_read(struct hc_frame frame,
                             const struct hc_step *step)
 {
-    struct hc_executor *executor = &context->executor;
-    char *to = hc_locate(executor, lane, &step->to, step->bytes);
-    const char *payload = hc_await_message(context, lane, step);
+    struct hc_executor *executor = &frame.context->executor;
+    char *to;
+    bool plain = hc_locate(frame, &step->to, step->bytes, &to);
+    const char *payload = hc_await_message(frame, step);
     if (!payload || !step->bytes)
         return payload;
-    if (!to)
+    if (!plain)
         return hc_succeeded(executor,
-                            hc_lane_store(executor, lane, step->to, payload, step->bytes));
-    hc_move(context, to, payload, step->bytes, hc_bypasses_cache(executor, &step->to));
+                            hc_lane_store(executor, frame.lane, step->to, payload, step->bytes));
+    hc_move(frame.context, to, payload, step->bytes, hc_bypasses_cache(executor, &step->to));
     return true;
 }
 
-HC_INLINE bool hc_step_copy(hiercoll_context *context, const struct hc_lane *lane,
+HC_INLINE bool hc_step_copy(struct hc_frame frame,
                             const struct hc_step *step)
 {
-    struct hc_executor *executor = &context->executor;
-    char *to = hc_locate(executor, lane, &step->to, step->bytes);
-    const char *from = to ? hc_locate(executor, lane, &step->from, step->bytes) : NULL;
-    if (!to || !from)
+    struct hc_executor *executor = &frame.context->executor;
+    char *to, *from;
+    if (!hc_locate(frame, &step->to, step->bytes, &to) ||
+        !hc_locate(frame, &step->from, step->bytes, &from))
         return hc_succeeded(executor,
-                            hc_lane_copy(executor, lane, step->to, step->from, step->bytes));
+                            hc_lane_copy(executor, frame.lane, step->to, step->from, step->bytes));
     if (to != from)
-        hc_move(context, to, from, step->bytes, hc_bypasses_cache(executor, &step->to));
+        hc_move(frame.context, to, from, step->bytes, hc_bypasses_cache(executor, &step->to));
     return true;
 }
 
 /* A run of operands and the step that folds them. Returns that step, or NULL: the run then starts
  * over, which costs a look at the messages that had already come. */
-HC_INLINE const struct hc_step *hc_steps_fold(hiercoll_context *context, const struct hc_lane *lane,
+HC_INLINE const struct hc_step *hc_steps_fold(struct hc_frame frame,
                                               const struct hc_step *first)
 {
+    hiercoll_context *context = frame.context;
     struct hc_executor *executor = &context->executor;
     const struct hc_step *step = first;
     bool direct = true;
     for (const void **operand = executor->operands;; step++, operand++) {
         if (step->kind == HC_OPERAND) {
-            *operand = hc_locate(executor, lane, &step->from, step->bytes);
-            direct &= *operand != NULL;
+            char *from;
+            direct &= hc_locate(frame, &step->from, step->bytes, &from);
+            *operand = from;
         } else if (step->kind != HC_READ_OPERAND) {
             break;
-        } else if (!(*operand = hc_await_message(context, lane, step))) {
+        } else if (!(*operand = hc_await_message(frame, step))) {
             return NULL;
         }
     }
     if (HC_LIKELY(step->kind == HC_REDUCE)) {
-        char *to = hc_locate(executor, lane, &step->to, step->bytes);
-        return hc_fold(executor, lane, first, step, direct, to) ? step : NULL;
+        char *to;
+        direct &= hc_locate(frame, &step->to, step->bytes, &to);
+        return hc_fold(frame, first, step, direct, to) ? step : NULL;
     }
     struct hc_outgoing message;
-    if (!hc_claim(context, lane, step, &message) || !hc_make_room(context, &message, step->bytes) ||
-        !hc_fold(executor, lane, first, step, direct, message.payload))
+    if (!hc_claim(frame, step, &message) || !hc_make_room(context, &message, step->bytes) ||
+        !hc_fold(frame, first, step, direct, message.payload))
         return NULL;
     hc_channel_publish(&context->channel, message.slot, message.position, message.grains);
     return step;
 }
 
-HC_INLINE void hc_leave_phase(hiercoll_context *context, const struct hc_lane *lane)
+HC_INLINE void hc_leave_phase(struct hc_frame frame)
 {
-    if (lane->phase->group->shared && context->channel.mailbox)
-        hc_channel_release(&context->channel, lane->phase->ring, hc_position(lane->segment + 1, 0));
+    struct hc_lane *lane = frame.lane;
+    if (lane->phase->group->shared && frame.context->channel.mailbox)
+        hc_channel_release(&frame.context->channel, lane->phase->ring, hc_position(lane->segment + 1, 0));
 }
 
 /* Runs the lane's steps as far as they go. True when all have begun. */
-HC_INLINE bool hc_interpret(hiercoll_context *context, struct hc_lane *lane)
+HC_INLINE bool hc_interpret(struct hc_frame frame)
 {
+    hiercoll_context *context = frame.context;
+    struct hc_lane *lane = frame.lane;
     struct hc_executor *executor = &context->executor;
     const struct hc_step *step = lane->next, *end = lane->end;
     for (; step < end; step++) {
         bool complete = true;
         if (step->kind == HC_PUBLISH) {
-            complete = hc_step_publish(context, lane, step);
+            complete = hc_step_publish(frame, step);
         } else if (step->kind == HC_READ) {
-            complete = hc_step_read(context, lane, step);
+            complete = hc_step_read(frame, step);
         } else if (step->kind == HC_OPERAND || step->kind == HC_READ_OPERAND) {
-            const struct hc_step *last = hc_steps_fold(context, lane, step);
+            const struct hc_step *last = hc_steps_fold(frame, step);
             complete = last;
             step = last ? last : step;
         } else if (step->kind == HC_COPY) {
-            complete = hc_step_copy(context, lane, step);
+            complete = hc_step_copy(frame, step);
         } else if (step->kind == HC_RELEASE) {
             if (context->channel.mailbox)
                 hc_channel_release(&context->channel, lane->phase->ring,
-                                   hc_position(lane->segment, step->index) + 1);
+                                   hc_position(hc_segment_of(frame), step->index) + 1);
         } else if (step->kind == HC_ENTER_PHASE) {
-            hc_leave_phase(context, lane);
+            hc_leave_phase(frame);
             lane->phase = &executor->plan->schedule.phase[step->peer];
         } else if (step->kind == HC_AWAIT_TRANSFERS) {
             complete = hc_transfers_finish(context, lane);

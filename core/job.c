@@ -1,12 +1,11 @@
 #include "core/job.h"
 
 #include "core/context.h"
+#include "core/inline.h"
 #include "core/log.h"
 
 /* No buffer is larger, and a sum of such sizes over all ranks can't overflow. */
 #define LARGEST_BUFFER ((size_t)1 << 43)
-
-#define INLINE static inline __attribute__((always_inline))
 
 #define ROOTED (HC_SERVES(HIERCOLL_BCAST) | HC_SERVES(HIERCOLL_REDUCE) | HC_GATHERS | HC_SCATTERS)
 
@@ -17,7 +16,7 @@ struct extent {
     size_t longest, total;
 };
 
-INLINE fault measure(struct hc_job *job, const hiercoll_type *handle, size_t count, size_t *bytes)
+HC_INLINE fault measure(struct hc_job *job, const hiercoll_type *handle, size_t count, size_t *bytes)
 {
     if (!handle)
         return count ? "the type is NULL" : NULL;
@@ -28,14 +27,14 @@ INLINE fault measure(struct hc_job *job, const hiercoll_type *handle, size_t cou
     return NULL;
 }
 
-INLINE fault check_data(const void *data, const hiercoll_type *handle, size_t bytes)
+HC_INLINE fault check_data(const void *data, const hiercoll_type *handle, size_t bytes)
 {
     if (data == HIERCOLL_IN_PLACE)
         return "HIERCOLL_IN_PLACE is not allowed there";
     return !data && bytes && hc_type_is_predefined(handle) ? "a buffer is NULL" : NULL;
 }
 
-INLINE fault view_equal_blocks(struct hc_job *job, enum hc_role role, const void *data,
+HC_INLINE fault view_equal_blocks(struct hc_job *job, enum hc_role role, const void *data,
                                const hiercoll_buffer *layout, int blocks, struct extent *extent)
 {
     size_t bytes = 0;
@@ -48,7 +47,7 @@ INLINE fault view_equal_blocks(struct hc_job *job, enum hc_role role, const void
     return wrong ? wrong : check_data(data, layout->type, bytes);
 }
 
-INLINE fault view_varying_blocks(struct hc_job *job, enum hc_role role, const void *data,
+HC_INLINE fault view_varying_blocks(struct hc_job *job, enum hc_role role, const void *data,
                                  const hiercoll_buffer *layout, int blocks, struct extent *extent)
 {
     bool typed = job->key.collective == HIERCOLL_ALLTOALLW;
@@ -77,7 +76,7 @@ INLINE fault view_varying_blocks(struct hc_job *job, enum hc_role role, const vo
     return NULL;
 }
 
-INLINE fault view_row(struct hc_job *job, hiercoll_collective collective, enum hc_role role,
+HC_INLINE fault view_row(struct hc_job *job, hiercoll_collective collective, enum hc_role role,
                       const void *data, const hiercoll_buffer *layout, int size,
                       struct extent *extent)
 {
@@ -86,7 +85,7 @@ INLINE fault view_row(struct hc_job *job, hiercoll_collective collective, enum h
                : view_equal_blocks(job, role, data, layout, size, extent);
 }
 
-INLINE void set_sizes(struct hc_job *job, hiercoll_collective collective, struct extent extent)
+HC_INLINE void set_sizes(struct hc_job *job, hiercoll_collective collective, struct extent extent)
 {
     bool known = collective == HIERCOLL_ALLGATHERV || collective == HIERCOLL_REDUCE_SCATTER;
     job->longest = extent.longest;
@@ -96,7 +95,7 @@ INLINE void set_sizes(struct hc_job *job, hiercoll_collective collective, struct
     job->empty = !job->key.bytes && collective != HIERCOLL_BARRIER;
 }
 
-INLINE fault describe_reduction(struct hc_job *job, hiercoll_collective collective,
+HC_INLINE fault describe_reduction(struct hc_job *job, hiercoll_collective collective,
                                 const hiercoll_call *call, int rank, int size)
 {
     bool scatters = hc_among(collective, HC_REDUCE_SCATTERS);
@@ -123,7 +122,7 @@ INLINE fault describe_reduction(struct hc_job *job, hiercoll_collective collecti
 }
 
 /* A gather, allgather or scatter: one side has a block per rank, the other only mine. */
-INLINE fault describe_one_and_all(struct hc_job *job, hiercoll_collective collective,
+HC_INLINE fault describe_one_and_all(struct hc_job *job, hiercoll_collective collective,
                                   const hiercoll_call *call, int rank, int size)
 {
     bool scatter = hc_among(collective, HC_SCATTERS);
@@ -155,7 +154,7 @@ INLINE fault describe_one_and_all(struct hc_job *job, hiercoll_collective collec
                                                             : "the send and receive sizes differ";
 }
 
-INLINE fault describe_alltoall(struct hc_job *job, hiercoll_collective collective,
+HC_INLINE fault describe_alltoall(struct hc_job *job, hiercoll_collective collective,
                                const hiercoll_call *call, int rank, int size)
 {
     job->key.in_place = job->in_place = call->send.data == HIERCOLL_IN_PLACE;
@@ -170,7 +169,7 @@ INLINE fault describe_alltoall(struct hc_job *job, hiercoll_collective collectiv
     return NULL;
 }
 
-INLINE fault describe_buffers(struct hc_job *job, hiercoll_collective collective,
+HC_INLINE fault describe_buffers(struct hc_job *job, hiercoll_collective collective,
                               const hiercoll_call *call, int rank, int size)
 {
     bool rooted = hc_among(collective, ROOTED);
@@ -196,7 +195,7 @@ INLINE fault describe_buffers(struct hc_job *job, hiercoll_collective collective
 }
 
 /* Returns why the reduction is declined, or NULL. */
-INLINE fault bind_op(struct hc_job *job, const struct hc_kernels *kernels, const hiercoll_op *op)
+HC_INLINE fault bind_op(struct hc_job *job, const struct hc_kernels *kernels, const hiercoll_op *op)
 {
     struct hc_reducer *reducer = &job->reducer;
     if (!hc_reducer_bind(reducer, kernels, op, job->views[HC_IN].type))
@@ -227,7 +226,7 @@ __attribute__((cold)) static hiercoll_status refuse(const hiercoll_runtime *runt
     return status;
 }
 
-INLINE hiercoll_status describe(struct hc_job *job, hiercoll_collective collective,
+HC_INLINE hiercoll_status describe(struct hc_job *job, hiercoll_collective collective,
                                 const hiercoll_context *context, const hiercoll_call *call)
 {
     fault wrong = describe_buffers(job, collective, call, context->rank, context->size);
@@ -279,9 +278,7 @@ hiercoll_status hc_job_describe(struct hc_job *job, const hiercoll_context *cont
 static void visit_types(const struct hc_job *job, void (*visit)(const hiercoll_type *))
 {
     for (const struct hc_view *view = job->views; view <= &job->views[HC_OUT]; view++) {
-        bool predefined =
-            (uintptr_t)view->type - (uintptr_t)hc_predefined_types < sizeof hc_predefined_types;
-        if (view->type && !predefined)
+        if (view->type && !hc_type_resolves_predefined(view->type))
             visit(view->type);
         for (int block = 0; view->types && block < view->blocks; block++)
             if (view->counts[block])

@@ -23,6 +23,7 @@ library_sources += files(
   'wireup.c',
   'log.c',
   'report.c',
+  'routine.c',
   'rules.c',
   'settings.c',
   'settings_file.c',

@@ -134,14 +134,18 @@ struct hc_plan *hc_plan_make(hiercoll_context *context, struct hc_plan **set,
     struct hc_plan *plan = memcpy(memory, &draft, head);
     if (!varying)
         record(plan, NULL, key->bytes);
+    if (set[HC_PLAN_WAYS - 1])
+        hc_routines_forget(&context->executor.routines, set[HC_PLAN_WAYS - 1]);
     discard(set[HC_PLAN_WAYS - 1]);
     for (int way = HC_PLAN_WAYS - 1; way > 0; way--)
         set[way] = set[way - 1];
     return set[0] = plan;
 }
 
-void hc_plan_cache_clear(struct hc_plan_cache *cache)
+void hc_plans_forget(hiercoll_context *context)
 {
+    struct hc_plan_cache *cache = &context->executor.plans;
+    hc_routines_forget(&context->executor.routines, NULL);
     for (int i = 0; i < HC_PLANS; i++) {
         discard(cache->plans[i]);
         cache->plans[i] = NULL;

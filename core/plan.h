@@ -41,7 +41,8 @@ struct hc_plan *hc_plan_make(hiercoll_context *context, struct hc_plan **set,
 /* For a plan with `sizes`: its steps are recorded once two calls in a row have had the same ones.
  */
 void hc_plan_fit(struct hc_plan *plan, const struct hc_job *job);
-void hc_plan_cache_clear(struct hc_plan_cache *cache);
+/* With the routines that follow them. */
+void hc_plans_forget(hiercoll_context *context);
 
 static inline bool hc_plan_matches(const struct hc_plan *plan, const struct hc_plan_key *key)
 {

@@ -213,14 +213,33 @@ bool hc_requests_advance(hiercoll_context *context, unsigned patience, bool host
     return true;
 }
 
-/* Queues the request and, if it is first, gives it a turn. Needs the lock. */
-static void submit(hiercoll_request *request)
+static void enqueue(hiercoll_request *request)
+{
+    hiercoll_context *context = request->context;
+    request->status = HIERCOLL_OK;
+    atomic_store_explicit(&request->complete, false, memory_order_relaxed);
+    request->queued = true;
+    request->next = NULL;
+    *(context->first ? &context->last->next : &context->first) = request;
+    context->last = request;
+    add(&context->obstacles, 1);
+    add(&context->runtime->pending, 1);
+}
+
+static bool may_begin(hiercoll_context *context)
+{
+    return hc_context_is_idle(context) && !context->runtime->advancing;
+}
+
+/* Queues the request and, if it is first, gives it a turn. A `call` may become a routine. This and
+ * the next need the lock. */
+static void submit(hiercoll_request *request, const hiercoll_call *call)
 {
     hiercoll_context *context = request->context;
     hiercoll_runtime *runtime = context->runtime;
-    request->status = HIERCOLL_OK;
-    atomic_store_explicit(&request->complete, request->job.empty, memory_order_relaxed);
     if (request->job.empty) {
+        request->status = HIERCOLL_OK;
+        atomic_store_explicit(&request->complete, true, memory_order_relaxed);
         hc_report_empty(context, &request->job);
         return;
     }
@@ -230,19 +249,39 @@ static void submit(hiercoll_request *request)
         hc_context_fail(context, HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "no memory to check a call"));
     if (!request->persistent)
         hc_job_retain(&request->job);
-    request->queued = true;
-    request->next = NULL;
-    *(context->first ? &context->last->next : &context->first) = request;
-    context->last = request;
-    add(&context->obstacles, 1);
-    add(&runtime->pending, 1);
+    bool learns = call && may_begin(context);
+    enqueue(request);
     if (context->first == request && !runtime->advancing) {
         runtime->advancing = true;
+        if (learns) {
+            hc_executor_begin(context, &request->job);
+            hc_routine_learn(context, call);
+        }
         hc_requests_advance(context, 0, true);
         runtime->advancing = false;
     }
     if (context->first)
         activate(context);
+}
+
+/* Submits a call by its routine. False if it has none, or has to wait for others. */
+static bool submit_routine(hiercoll_request *request, const hiercoll_call *call, enum hc_mode mode)
+{
+    hiercoll_context *context = request->context;
+    struct hc_routine *routine =
+        call && may_begin(context) ? hc_routine_find(&context->executor.routines, call, mode) : NULL;
+    if (!routine)
+        return false;
+    if (!request->persistent)
+        request->job = routine->job;
+    enqueue(request);
+    context->runtime->advancing = true;
+    if (hc_executor_repeat(context, routine, call, 0))
+        complete_first(context, context->executor.status);
+    context->runtime->advancing = false;
+    if (context->first)
+        activate(context);
+    return true;
 }
 
 /* Once a rank has dropped a call, its later ones would pair up wrongly. */
@@ -259,7 +298,7 @@ hiercoll_status hc_request_run(hiercoll_context *context, const struct hc_job *j
     hiercoll_runtime *runtime = context->runtime;
     hiercoll_request request = {.context = context, .job = *job};
     hc_lock(runtime, &runtime->lock);
-    submit(&request);
+    submit(&request, NULL);
     hc_unlock(runtime, &runtime->lock);
     return hiercoll_wait(&request);
 }
@@ -272,12 +311,14 @@ hiercoll_status hiercoll_start(hiercoll_context *context, const hiercoll_call *c
     hiercoll_runtime *runtime = context->runtime;
     hc_lock(runtime, &runtime->lock);
     hiercoll_request *made = allocate(context);
-    hiercoll_status status =
-        made ? hc_job_describe(&made->job, context, call, HC_NONBLOCKING) : drop_call(context);
-    if (!status)
-        submit(made);
-    else if (made)
-        recycle(made);
+    hiercoll_status status = made ? HIERCOLL_OK : drop_call(context);
+    if (made && !submit_routine(made, call, HC_NONBLOCKING)) {
+        status = hc_job_describe(&made->job, context, call, HC_NONBLOCKING);
+        if (status)
+            recycle(made);
+        else
+            submit(made, call);
+    }
     hc_unlock(runtime, &runtime->lock);
     *request = status ? NULL : made;
     return status;
@@ -305,6 +346,7 @@ hiercoll_status hiercoll_prepare(hiercoll_context *context, const hiercoll_call 
     hiercoll_request *made = allocate(own);
     if (made) {
         made->job = job;
+        made->call = *call;
         made->persistent = true;
         made->status = HIERCOLL_OK;
         atomic_init(&made->complete, true);
@@ -326,7 +368,8 @@ hiercoll_status hiercoll_restart(hiercoll_request *request)
         return HC_FAIL(HIERCOLL_ERR_ARGUMENT, "only a complete, persistent request can restart");
     hiercoll_runtime *runtime = request->context->runtime;
     hc_lock(runtime, &runtime->lock);
-    submit(request);
+    if (!submit_routine(request, &request->call, HC_PERSISTENT))
+        submit(request, &request->call);
     hc_unlock(runtime, &runtime->lock);
     return HIERCOLL_OK;
 }

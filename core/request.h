@@ -20,6 +20,7 @@ struct hiercoll_request {
     hiercoll_request *next;            /* in its queue, or among the spares */
     hiercoll_request *sibling, **link; /* among all of the context's */
     struct hc_job job;
+    hiercoll_call call; /* if persistent */
 };
 
 /* These need the runtime's lock. */

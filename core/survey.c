@@ -290,7 +290,7 @@ hiercoll_status hiercoll_context_prefer(hiercoll_context *context, hiercoll_coll
     if (idle) {
         context->preferred = found;
         context->preferred_for = collective;
-        hc_plan_cache_clear(&context->executor.plans);
+        hc_plans_forget(context);
     }
     hc_unlock(context->runtime, &context->runtime->lock);
     return idle ? HIERCOLL_OK : HC_FAIL(HIERCOLL_ERR_ARGUMENT, "prefer: a request is pending");

@@ -30,12 +30,6 @@ static void name(struct names *names, int rank)
     names->count++;
 }
 
-static const struct hc_lane *lanes_of(const struct hc_executor *executor, int *count)
-{
-    *count = executor->simple ? 1 : executor->lane_count;
-    return executor->simple ? &executor->first_lane : executor->lanes;
-}
-
 /* The rank that a transfer waits for, or -1. */
 static int awaited(const struct hc_lane *lane, size_t number)
 {
@@ -55,8 +49,8 @@ static void name_the_missing(const hiercoll_context *context, struct names *name
             name(names, node->members[i]);
     bool all_arrived = !names->count;
 
-    int count;
-    for (const struct hc_lane *lane = lanes_of(&context->executor, &count); count--; lane++) {
+    int count = context->executor.lane_count;
+    for (const struct hc_lane *lane = context->executor.lanes; count--; lane++) {
         for (size_t i = 0; i < lane->transfer_count; i++)
             if (awaited(lane, i) >= 0)
                 name(names, awaited(lane, i));
@@ -100,8 +94,8 @@ static hiercoll_status probe_node(const hiercoll_context *context, const char *c
 
 static hiercoll_status probe_network(const hiercoll_context *context, const char *collective)
 {
-    int count;
-    for (const struct hc_lane *lane = lanes_of(&context->executor, &count); count--; lane++)
+    int count = context->executor.lane_count;
+    for (const struct hc_lane *lane = context->executor.lanes; count--; lane++)
         for (size_t i = 0; i < lane->transfer_count; i++) {
             int rank = awaited(lane, i);
             hiercoll_status failure = rank < 0 ? HIERCOLL_OK : hc_notice_from(context, rank);
