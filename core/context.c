@@ -129,7 +129,7 @@ static hiercoll_context *prepare(hiercoll_runtime *runtime, const int *ranks, in
     context->serial =
         (int)(atomic_fetch_add(&runtime->contexts_made, 1) % (INT32_MAX / HC_MAX_WINDOW));
     context->cards[size] = (struct hc_card){context->tag, context->serial,
-                                            mailbox.offset / HC_ARENA_GRAIN, mailbox.first_call, 0};
+                                            (uint32_t)(mailbox.offset / HC_ARENA_GRAIN), mailbox.wide, mailbox.first_call, 0};
     /* A rank with neither a mailbox nor memory could not tell the others of a later failure. */
     if (hierarchy->node.size > 1 && !mailbox.offset && !build_hierarchy(context, true)) {
         hc_log("no memory for a context");
@@ -148,7 +148,7 @@ static void join_node(hiercoll_context *context)
         hc_channel_add_peer(
             &context->channel, i, rank,
             &hc_runtime_neighbour(context->runtime, context->members[rank].rank)->view,
-            &(struct hc_mailbox_address){card->mailbox * HC_ARENA_GRAIN, card->first_call});
+            &(struct hc_mailbox_address){(uint64_t)card->mailbox * HC_ARENA_GRAIN, card->first_call, card->wide});
     }
 }
 

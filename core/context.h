@@ -18,7 +18,8 @@ struct hc_member {
 struct hc_card {
     int32_t tag;
     int32_t multicast_tag;
-    uint64_t mailbox; /* in grains; 0 for none */
+    uint32_t mailbox; /* in grains; 0 for none */
+    uint32_t wide;
     uint64_t first_call;
     uint64_t seal; /* a hash of the rest, which shows that all of it has arrived */
 };

@@ -7,7 +7,7 @@
 #include "transports/shm/heap.h"
 
 enum {
-    HC_LEAST_BULK = 1 << 10,
+    HC_LEAST_BULK = 128,
     /* A smaller buffer is still in its core's own cache. Readers would take it from there, and
      * the next write to it would have to take it back: that costs more than a copy saves. */
     HC_BEYOND_CORE = 512 << 10,
@@ -87,7 +87,7 @@ HC_INLINE const char *hc_await_message(struct hc_frame frame,
     struct hc_channel_peer *peer =
         hc_channel_peer(channel, lane->phase->group->members[step->peer]);
     size_t number = hc_slot_number(channel, lane->phase->ring, position);
-    const struct hc_slot *slot = &peer->mailbox->slots[number];
+    const struct hc_slot *slot = hc_peer_slot(peer, number);
     if (lane->listens &&
         step->bytes <= HC_LONGEST_SHORT_MESSAGE) {
         /* The next call may be more of the same, or this rank's turn to speak. */
@@ -155,7 +155,7 @@ HC_INLINE bool hc_claim(struct hc_frame frame,
                                          .reader_count = all ? phase->group->size : 1,
                                          .ring = phase->ring};
     message->grains = HC_IN_SLOT;
-    message->payload = channel->mailbox->slots[message->slot].payload;
+    message->payload = hc_own_slot(channel, message->slot)->payload;
     return true;
 }
 
@@ -164,6 +164,11 @@ HC_INLINE bool hc_make_room(hiercoll_context *context, struct hc_outgoing *messa
     struct hc_channel *channel = &context->channel;
     if (bytes <= HC_SLOT_PAYLOAD)
         return true;
+    if (hc_payload_end(bytes) <= channel->slot_bytes) {
+        message->payload += HC_LINE_BYTES - sizeof(struct hc_slot);
+        message->grains = HC_IN_WIDE_SLOT;
+        return true;
+    }
     message->payload = hc_channel_block(channel, &channel->states[message->slot], bytes);
     if (!message->payload)
         return false; /* until readers make room, or hc_watch gives up */

@@ -5,9 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    /* Misses in one place of the table. A call that is made once or twice is not worth a routine,
-     * and calls that never repeat must not pay for one each. */
-    FIRST_TRY = 3,
+    /* Misses in one place of the table, so that calls which push each other out pay little. */
     TRY_EVERY = 16,
     MOST_SCRATCH = 2 << 10,
 };
@@ -166,7 +164,14 @@ void hc_routine_learn(hiercoll_context *context, const hiercoll_call *call)
 {
     struct hc_routines *routines = &context->executor.routines;
     size_t number = hc_routine_number(call);
-    if (!qualifies(&context->executor) || ++routines->misses[number] % TRY_EVERY != FIRST_TRY)
+    uint32_t mark = (uint32_t)(hc_call_hash(call) >> 24) | 1;
+    if (routines->expected[number] != mark) {
+        if (routines->misses[number]++ % TRY_EVERY == 0)
+            routines->expected[number] = mark;
+        return;
+    }
+    routines->expected[number] = 0;
+    if (!qualifies(&context->executor))
         return;
     struct hc_routine *routine = make(&context->executor, call);
     if (routine) {

@@ -40,6 +40,7 @@ struct hc_routine {
 struct hc_routines {
     struct hc_routine *routine[HC_ROUTINES];
     uint8_t misses[HC_ROUTINES];
+    uint32_t expected[HC_ROUTINES]; /* of a call that gets a routine if it comes again */
 };
 
 /* Follows the beginning of a call that had no routine, and now and then makes one of it. */
@@ -59,13 +60,17 @@ HC_INLINE uint64_t hc_form_of(const hiercoll_call *call, enum hc_mode mode)
            hc_address_kind(call->send.data) << 2 | hc_address_kind(call->receive.data);
 }
 
+HC_INLINE uint64_t hc_call_hash(const hiercoll_call *call)
+{
+    return ((call->send.count + 3 * call->receive.count) * 1021 + (uintptr_t)call->op +
+            (uintptr_t)call->receive.type * 32 + (uint64_t)call->collective * 7919) *
+           0x9e3779b97f4a7c15;
+}
+
 /* Roots often take turns, so each gets the next place. */
 HC_INLINE size_t hc_routine_number(const hiercoll_call *call)
 {
-    uint64_t mixed = (call->send.count + 3 * call->receive.count) * 1021 + (uintptr_t)call->op +
-                     (uintptr_t)call->receive.type * 32 + (uint64_t)call->collective * 7919;
-    return ((mixed * 0x9e3779b97f4a7c15 >> (64 - HC_ROUTINE_BITS)) + (size_t)call->root) %
-           HC_ROUTINES;
+    return ((hc_call_hash(call) >> (64 - HC_ROUTINE_BITS)) + (size_t)call->root) % HC_ROUTINES;
 }
 
 HC_INLINE bool hc_arrays_match(const struct hc_arrays_seen *seen, const hiercoll_buffer *buffer)

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, MOST_SPARE_BYTES = 8 << 20, PATH_BYTES = 64 };
+enum { PAGE = 4096, MOST_SPARE_BYTES = 8 << 20, MOST_WIDE_BYTES = 1 << 20, PATH_BYTES = 64 };
 
 /* A node's arenas take at most one such part of a limited address space; the rest is the user's. */
 enum { ADDRESS_SPACE_PARTS = 8, LEAST_CAPACITY = 64 << 20 };
@@ -110,8 +110,10 @@ void hc_arena_destroy(struct hc_arena *arena)
         return;
     for (int i = 0; i < HC_ARENA_CLASSES; i++)
         hc_extents_free(arena->spare_blocks[i]);
-    for (int i = 0; i <= HC_MAX_RINGS; i++)
-        hc_extents_free(arena->spare_mailboxes[i]);
+    for (int i = 0; i <= HC_MAX_RINGS; i++) {
+        hc_extents_free(arena->spare_mailboxes[i][false]);
+        hc_extents_free(arena->spare_mailboxes[i][true]);
+    }
     hc_heap_destroy(arena);
     if (arena->base)
         munmap(arena->base, arena->bytes);
@@ -203,15 +205,21 @@ static struct hc_extent *take(struct hc_arena *arena, struct hc_extent **spares,
     return extent;
 }
 
-struct hc_extent *hc_arena_take_mailbox(struct hc_arena *arena, int rings, size_t bytes)
+struct hc_extent *hc_arena_take_mailbox(struct hc_arena *arena, int rings, bool wide, size_t bytes)
 {
+    struct hc_extent **spares = &arena->spare_mailboxes[rings][wide];
+    if (wide && !*spares) {
+        if (arena->wide_bytes + bytes > MOST_WIDE_BYTES)
+            return NULL;
+        arena->wide_bytes += bytes;
+    }
     /* The other half is left to messages. */
-    return take(arena, &arena->spare_mailboxes[rings], bytes, arena->capacity / 2);
+    return take(arena, spares, bytes, arena->capacity / 2);
 }
 
-void hc_arena_give_mailbox(struct hc_arena *arena, int rings, struct hc_extent *extent)
+void hc_arena_give_mailbox(struct hc_arena *arena, int rings, bool wide, struct hc_extent *extent)
 {
-    push(&arena->spare_mailboxes[rings], extent);
+    push(&arena->spare_mailboxes[rings][wide], extent);
 }
 
 /* At least a page, or a reader's prefetcher would run on into the block that is written next. */

@@ -56,7 +56,8 @@ struct hc_arena {
     size_t spare_bytes;                               /* of backed extents in spare_blocks */
     struct hc_extent *spare_blocks[HC_ARENA_CLASSES]; /* by log2 of the size */
     /* Kept apart, since the stamps in a mailbox must stay meaningful from one use to the next. */
-    struct hc_extent *spare_mailboxes[HC_MAX_RINGS + 1];
+    struct hc_extent *spare_mailboxes[HC_MAX_RINGS + 1][2]; /* narrow, wide */
+    size_t wide_bytes; /* of all the wide mailboxes ever made */
     struct hc_block *held; /* blocks that belong to a slot */
     size_t held_bytes;
     _Atomic(char *) heap; /* may be read without the lock */
@@ -97,8 +98,8 @@ static inline void hc_arena_unlock(struct hc_arena *arena)
 }
 
 /* The rest need the lock. Extents come with their pages reserved, or NULL. */
-struct hc_extent *hc_arena_take_mailbox(struct hc_arena *arena, int rings, size_t bytes);
-void hc_arena_give_mailbox(struct hc_arena *arena, int rings, struct hc_extent *extent);
+struct hc_extent *hc_arena_take_mailbox(struct hc_arena *arena, int rings, bool wide, size_t bytes);
+void hc_arena_give_mailbox(struct hc_arena *arena, int rings, bool wide, struct hc_extent *extent);
 struct hc_extent *hc_arena_take_block(struct hc_arena *arena, size_t least_bytes);
 void hc_arena_give_block(struct hc_arena *arena, struct hc_extent *extent);
 

@@ -51,7 +51,7 @@ static void give_back(struct hc_arena *arena, struct hc_block *block)
 static bool is_published(const struct hc_block *block)
 {
     const struct hc_slot *slot =
-        &block->channel->mailbox->slots[block->state - block->channel->states];
+        hc_own_slot(block->channel, (size_t)(block->state - block->channel->states));
     uint64_t call = atomic_load_explicit(&slot->call, memory_order_acquire);
     uint64_t label = atomic_load_explicit(&slot->label, memory_order_acquire);
     return call > block->receipt.call ||
@@ -147,8 +147,11 @@ bool hc_channel_open(struct hc_channel *channel, struct hc_arena *arena, int ran
     channel->peer_of = (uint16_t *)(channel->peers + peers);
 
     hc_arena_lock(arena);
-    channel->extent = hc_arena_take_mailbox(
-        arena, rings, sizeof(struct hc_mailbox) + slots * sizeof(struct hc_slot));
+    for (int wide = 1; wide >= 0 && !channel->extent; wide--) {
+        channel->slot_bytes = wide ? HC_WIDE_SLOT : HC_NARROW_SLOT;
+        channel->extent = hc_arena_take_mailbox(
+            arena, rings, wide, sizeof(struct hc_mailbox) + slots * channel->slot_bytes);
+    }
     hc_arena_unlock(arena);
     if (!channel->extent) {
         hc_channel_close(channel);
@@ -157,7 +160,7 @@ bool hc_channel_open(struct hc_channel *channel, struct hc_arena *arena, int ran
     channel->mailbox = (struct hc_mailbox *)(arena->base + channel->extent->offset);
     /* Above every stamp in the mailbox, those of a fresh one included. */
     *address = (struct hc_mailbox_address){channel->extent->offset,
-                                           atomic_load(&channel->mailbox->call) + 1};
+                                           atomic_load(&channel->mailbox->call) + 1, channel->slot_bytes == HC_WIDE_SLOT};
     return true;
 }
 
@@ -171,6 +174,7 @@ void hc_channel_add_peer(struct hc_channel *channel, int peer, int rank, struct 
                                        .mailbox = (const void *)(view->base + address->offset)}
             : (struct hc_channel_peer){
                   .view = view, .mailbox = channel->mailbox, .reached = UINT64_MAX};
+    channel->peers[peer].slot_bytes = address->wide ? HC_WIDE_SLOT : HC_NARROW_SLOT;
     if (address->first_call > channel->call) {
         channel->call = address->first_call;
         atomic_store_explicit(&channel->mailbox->call, channel->call, memory_order_release);
@@ -225,7 +229,7 @@ void hc_channel_close(struct hc_channel *channel)
         for (int slot = 0; slot < channel->rings * HC_SLOTS; slot++)
             if (channel->states[slot].block)
                 give_back(channel->arena, channel->states[slot].block);
-        hc_arena_give_mailbox(channel->arena, channel->rings, channel->extent);
+        hc_arena_give_mailbox(channel->arena, channel->rings, channel->slot_bytes == HC_WIDE_SLOT, channel->extent);
         hc_arena_unlock(channel->arena);
     }
     free(channel->states);

@@ -14,24 +14,29 @@
 enum {
     HC_SLOTS = 16,
     HC_SLOT_PAYLOAD = HC_ARENA_GRAIN - 16,
+    /* A process's first few mailboxes have slots that hold any short message. A reader's processor
+     * then fetches the payload along with the stamp, and not after it. */
+    HC_NARROW_SLOT = HC_ARENA_GRAIN,
+    HC_WIDE_SLOT = HC_LONGEST_SHORT_MESSAGE + HC_ARENA_GRAIN,
     HC_INDEX_BITS = 16,
     HC_SEGMENT_BITS = 24,
     HC_BLOCK_BITS = 24,
     /* Odd, so that calls of one message use every slot in turn, and large enough that a call of a
      * few messages does not need the slots of the call before. */
     HC_SLOT_STRIDE = 5,
-    /* In a label, in place of a block: the payload is in the slot, or in the writer's heap at the
-     * offset that the slot holds. */
+    /* In a label, in place of a block: the payload follows the label, or begins at the slot's second
+     * cache line, or is in the writer's heap at the offset that the slot holds. */
     HC_IN_SLOT = 0,
-    HC_IN_HEAP = 1,
+    HC_IN_WIDE_SLOT = 1,
+    HC_IN_HEAP = 2,
+    HC_LINE_BYTES = 64,
 };
 
 /* The first 48 bytes of payload share the stamp's cache line. */
-
 struct hc_slot {
     _Atomic uint64_t call;
     _Atomic uint64_t label; /* the position, then the payload's block in grains */
-    char payload[HC_SLOT_PAYLOAD];
+    char payload[];
 };
 
 /* Call numbers rise over all the contexts that ever use a mailbox, so it needs no clearing, and a
@@ -45,7 +50,7 @@ struct hc_mailbox {
     _Atomic uint64_t failed;              /* nonzero once the owner has given up */
     _Atomic uint64_t pulse;               /* changes as the owner reads; see hc_channel_is_far */
     char after[512];
-    alignas(HC_ARENA_GRAIN) struct hc_slot slots[];
+    alignas(HC_ARENA_GRAIN) char slots[];
 };
 
 /* A message, and who has to be past it before its memory is reused. */
@@ -64,7 +69,7 @@ struct hc_slot_state {
 struct hc_channel_peer {
     struct hc_arena_view *view;
     const struct hc_mailbox *mailbox;
-
+    size_t slot_bytes;
     uint64_t reached; /* a call that the peer is known to have begun */
     uint64_t pulse;   /* when last timed: its `entered` plus its `pulse` */
 };
@@ -78,6 +83,7 @@ struct hc_distance {
 
 struct hc_channel {
     struct hc_mailbox *mailbox;
+    size_t slot_bytes;
     uint64_t call;
     unsigned marked_rings;
     bool has_loans; /* the call has published or read a user's buffer */
@@ -96,6 +102,7 @@ struct hc_channel {
 struct hc_mailbox_address {
     uint64_t offset; /* 0 if there is none */
     uint64_t first_call;
+    bool wide;
 };
 
 /* False if memory or address space ran out. */
@@ -136,6 +143,22 @@ static inline size_t hc_slot_number(const struct hc_channel *channel, int ring, 
     return (size_t)ring * HC_SLOTS + turn % HC_SLOTS;
 }
 
+static inline struct hc_slot *hc_own_slot(const struct hc_channel *channel, size_t number)
+{
+    return (struct hc_slot *)(channel->mailbox->slots + number * channel->slot_bytes);
+}
+
+static inline const struct hc_slot *hc_peer_slot(const struct hc_channel_peer *peer, size_t number)
+{
+    return (const struct hc_slot *)(peer->mailbox->slots + number * peer->slot_bytes);
+}
+
+/* How far into a slot a payload of that size ends. More than the slot has if it needs a block. */
+static inline size_t hc_payload_end(size_t bytes)
+{
+    return bytes + (bytes <= HC_SLOT_PAYLOAD ? sizeof(struct hc_slot) : HC_LINE_BYTES);
+}
+
 static inline struct hc_channel_peer *hc_channel_peer(const struct hc_channel *channel, int rank)
 {
     return &channel->peers[channel->peer_of[rank]];
@@ -172,7 +195,7 @@ static inline uint64_t hc_channel_grains(const struct hc_channel *channel, const
 static inline void hc_channel_publish(struct hc_channel *channel, size_t slot_number,
                                       uint64_t position, uint64_t grains)
 {
-    struct hc_slot *slot = &channel->mailbox->slots[slot_number];
+    struct hc_slot *slot = hc_own_slot(channel, slot_number);
     /* Either store may be the one that completes the stamp, so both release the payload. */
     atomic_store_explicit(&slot->label, position << HC_BLOCK_BITS | grains, memory_order_release);
     atomic_store_explicit(&slot->call, channel->call, memory_order_release);
@@ -198,10 +221,10 @@ static inline size_t hc_slot_later(size_t slot_number, size_t calls)
 static inline void hc_channel_look_ahead(const struct hc_channel_peer *peer, size_t slot_number,
                                          size_t bytes)
 {
-    const struct hc_slot *slot = &peer->mailbox->slots[hc_slot_later(slot_number, 3)];
-    __builtin_prefetch(slot);
-    for (size_t at = 48; bytes <= HC_SLOT_PAYLOAD && at < bytes; at += 64)
-        __builtin_prefetch(slot->payload + at);
+    const char *slot = (const char *)hc_peer_slot(peer, hc_slot_later(slot_number, 3));
+    size_t end = hc_payload_end(bytes) <= peer->slot_bytes ? hc_payload_end(bytes) : 1;
+    for (size_t at = 0; at < end; at += HC_LINE_BYTES)
+        __builtin_prefetch(slot + at);
 }
 
 /* Readers still hold the lines of the slot that the next call will use. Asking for them now, while
@@ -214,14 +237,14 @@ static inline void hc_channel_warm(const struct hc_channel *channel, size_t slot
     for (int i = 0; i < last->reader_count; i++)
         if (hc_channel_peer(channel, last->readers[i])->reached <= last->call)
             return; /* they may still need them */
-    const char *memory = (const char *)&channel->mailbox->slots[next];
-    if (bytes <= HC_SLOT_PAYLOAD) {
-        bytes += offsetof(struct hc_slot, payload);
+    const char *memory = (const char *)hc_own_slot(channel, next);
+    if (hc_payload_end(bytes) <= channel->slot_bytes) {
+        bytes = hc_payload_end(bytes);
     } else {
         hc_prefetch_for_writing(memory);
         memory = channel->states[next].last_payload;
     }
-    for (size_t at = 0; memory && at < bytes; at += 64)
+    for (size_t at = 0; memory && at < bytes; at += HC_LINE_BYTES)
         hc_prefetch_for_writing(memory + at);
 }
 
@@ -243,6 +266,8 @@ static inline const char *hc_channel_peek(struct hc_channel *channel, struct hc_
     uint64_t grains = label & ((1 << HC_BLOCK_BITS) - 1);
     if (grains == HC_IN_SLOT)
         return slot->payload;
+    if (grains == HC_IN_WIDE_SLOT)
+        return (const char *)slot + HC_LINE_BYTES;
     return grains == HC_IN_HEAP ? hc_channel_borrow(channel, peer, slot, error)
                                 : peer->view->base + grains * HC_ARENA_GRAIN;
 }
