@@ -12,6 +12,8 @@
 enum {
     PAGE_BYTES = 4096,
     ATTEMPTS = 3,
+    WARM_UP_CALLS = 32,
+    WARM_UP_BUDGETS = 3,
     MOST_SAMPLES = 1 << 20,
     FAR_NS = 120,
     PATIENCE_SECONDS = 10
@@ -182,16 +184,20 @@ static double elapsed(trial *self, size_t iterations)
 }
 
 /* Runs until a batch lasts an eighth of the budget and is no longer much faster than the one
- * before, as a library's first calls fault its buffers in. Returns the seconds per iteration. */
+ * before. A library's first calls fault its buffers in, one ring slot after another and each as
+ * slow as the last, so there must be enough of them too. Returns the seconds per iteration. */
 static double warm_up(trial *self)
 {
     const bench_method *method = self->method;
-    size_t iterations = method->warmup ? method->warmup : 1;
+    size_t iterations = method->warmup ? method->warmup : 1, calls = 0;
     slowest(self->group, 0); /* or the time would include other ranks' checking */
-    for (double earlier = INFINITY;;) {
+    for (double earlier = INFINITY, spent = 0;;) {
         double seconds = elapsed(self, iterations), each = seconds / (double)iterations;
-        bool settled = seconds >= method->budget / 8 && each > 0.8 * earlier;
-        if (settled || each > method->budget || method->iterations)
+        bool enough = calls >= WARM_UP_CALLS || spent > WARM_UP_BUDGETS * method->budget;
+        bool settled = seconds >= method->budget / 8 && each > 0.8 * earlier && enough;
+        calls += iterations;
+        spent += seconds;
+        if (settled || method->iterations || (each > method->budget && calls > 1))
             return each;
         double growth = method->budget / 6 / seconds;
         iterations = (size_t)((double)iterations * (growth < 32 ? growth : 32)) + 1;
