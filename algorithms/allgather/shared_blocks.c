@@ -1,6 +1,8 @@
 /* Each rank copies its block in once, a chunk at a time, and the root or everyone reads it.
  *
  *   round k:   publish chunk k, and copy it to my own place  |  read the others' chunk k-1
+ *
+ * A gather's root copies all of its own block first, while the others arrive and fill their rings.
  */
 #include "algorithms/patterns/shared.h"
 
@@ -11,6 +13,8 @@ static bool blocks_round(const struct hc_shape *shape, unsigned number, struct h
     bool reads = reader == HC_EVERYONE || reader == shape->rank;
 
     struct hc_range mine = hc_block_chunk(shape, HC_IN, 0, 1, number);
+    if (reader == shape->rank)
+        mine = (struct hc_range){0, number ? 0 : hc_block_bytes(shape, HC_IN, 0)};
     struct hc_place from = hc_at(shape->in, mine.offset);
     if (mine.bytes && reader != shape->rank)
         hc_publish(round, reader, number, from, mine.bytes);

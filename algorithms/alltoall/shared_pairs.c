@@ -1,6 +1,7 @@
 /* Every pair of ranks swaps its blocks, a chunk at a time. In turn t rank r meets (t - r) mod p,
  * and reads a few turns after it writes. A pair needs to know only its own sizes, and in place a
- * chunk has gone out before it is overwritten. A scatter is the pairs that hold the root.
+ * chunk has gone out before it is overwritten. A scatter is the pairs that hold the root, which
+ * leaves its own block until nobody waits for it.
  *
  *   turn      0     1     2
  *   pairs    1-2   0-1   0-2       the one left over copies its own block
@@ -21,12 +22,22 @@ static struct turn take_turn(const struct hc_shape *shape, unsigned number, int 
     bool scatter = hc_among(shape->collective, HC_SCATTERS);
     int out_block = scatter ? 0 : peer;
     struct hc_range from = {0, 0}, to = {0, 0};
+    if (scatter && peer == shape->rank)
+        return (struct turn){.peer = peer};
     if (!scatter || shape->rank == shape->root)
         from = hc_block_chunk(shape, HC_IN, peer, (size_t)shape->size, number);
     if (!scatter || peer == shape->root)
         to = hc_block_chunk(shape, HC_OUT, out_block, (size_t)shape->size, number);
     return (struct turn){peer, hc_at(hc_block(shape->in, peer), from.offset),
                          hc_at(hc_block(shape->out, out_block), to.offset), from.bytes, to.bytes};
+}
+
+static bool sends_in(const struct hc_shape *shape, unsigned number)
+{
+    for (int turn = 0; turn < shape->size; turn++)
+        if (take_turn(shape, number, turn).outgoing)
+            return true;
+    return false;
 }
 
 static bool pairs_round(const struct hc_shape *shape, unsigned number, struct hc_round *round)
@@ -50,6 +61,10 @@ static bool pairs_round(const struct hc_shape *shape, unsigned number, struct hc
             hc_release(round, index - (unsigned)lag);
         }
     }
+    if (hc_among(shape->collective, HC_SCATTERS) && shape->rank == shape->root &&
+        round->count == before && (number == 0 || sends_in(shape, number - 1)))
+        hc_copy(round, shape->out, hc_block(shape->in, shape->rank),
+                hc_block_bytes(shape, HC_OUT, 0));
     return number == 0 || round->count > before;
 }
 

@@ -5,7 +5,7 @@
  */
 #include "algorithms/patterns/shared.h"
 
-enum { LONGEST_BLOCK = 32 << 10, LONGEST_MESSAGE = 128 << 10 };
+enum { LONGEST_BLOCK = 64 << 10, LONGEST_MESSAGE = 128 << 10 };
 
 static bool row_round(const struct hc_shape *shape, unsigned number, struct hc_round *round)
 {
