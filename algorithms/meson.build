@@ -47,6 +47,7 @@ library_sources += files(
   'scan/chain.c',
   'scan/doubling.c',
   'scan/node_tree.c',
+  'scan/shared_chain.c',
   'schedule.c',
   'select.c',
   'table.c',

@@ -9,6 +9,7 @@ const struct hc_algorithm *const hc_algorithms[] = {
     &hc_shared_bcast,
     &hc_shared_direct,
     &hc_shared_slices,
+    &hc_shared_chain,
     &hc_shared_blocks,
     &hc_shared_pairs,
     &hc_shared_row,

@@ -86,11 +86,16 @@ static void yield(hiercoll_runtime *runtime, uint64_t now)
 void hc_wait_turn(hiercoll_runtime *runtime, struct hc_waiter *waiter)
 {
     const hiercoll_host *host = &runtime->host;
-    bool spinning = hc_patience(runtime) == HC_FULL_PATIENCE;
+    bool spinning = hc_patience(runtime) == HC_FULL_PATIENCE, yielded = false;
     waiter->turns++;
-    /* A host that shares its core yields in its progress function, which would be twice a turn. */
-    if (host->progress && (spinning || host->idle || waiter->turns % SPINNING_TURNS == 0))
+    /* A host that shares its core may yield in its progress function, and once a turn is enough. */
+    if (host->progress && (spinning || host->idle)) {
         host->progress(host->self);
+    } else if (host->progress && waiter->turns % SPINNING_TURNS == 0) {
+        uint64_t before = hc_nanoseconds();
+        host->progress(host->self);
+        yielded = hc_nanoseconds() - before > LONE_YIELD;
+    }
     if (runtime->net && !runtime->net->calls_host && hc_try_lock(runtime, runtime->net_lock)) {
         runtime->net->progress(runtime->net);
         hc_unlock(runtime, runtime->net_lock);
@@ -99,7 +104,7 @@ void hc_wait_turn(hiercoll_runtime *runtime, struct hc_waiter *waiter)
         host->idle(host->self);
         return;
     }
-    if (spinning && waiter->turns <= SPINNING_TURNS)
+    if (yielded || (spinning && waiter->turns <= SPINNING_TURNS))
         return;
     uint64_t now = hc_nanoseconds();
     waiter->since = waiter->since ? waiter->since : now;

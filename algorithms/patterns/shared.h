@@ -10,6 +10,7 @@ extern const struct hc_algorithm hc_shared_barrier; /* barrier */
 extern const struct hc_algorithm hc_shared_bcast;   /* bcast; with no bytes, the root's signal */
 extern const struct hc_algorithm hc_shared_direct;  /* allreduce, reduce, scan, exscan */
 extern const struct hc_algorithm hc_shared_slices;  /* allreduce, reduce */
+extern const struct hc_algorithm hc_shared_chain;   /* scan, exscan */
 extern const struct hc_algorithm hc_shared_blocks;  /* gather(v), allgather(v) */
 extern const struct hc_algorithm hc_shared_pairs;   /* scatter(v), alltoall(v, w) */
 extern const struct hc_algorithm hc_shared_row;     /* scatter, alltoall, reduce_scatter(_block) */

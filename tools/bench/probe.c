@@ -10,34 +10,37 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 enum { PAGE_BYTES = 4096, BATCHES = 7, ROUND_TRIPS = 24, SPINS_PER_YIELD = 1 << 14 };
 
 typedef struct introduction {
-    struct utsname node;
+    char boot[40]; /* names the machine, of which a fake cluster's nodes have only one */
     cpu_set_t cpus;
     int process, descriptor; /* rank 0's page */
     ino_t inode;
 } introduction;
 
-static bool same_node(const introduction *a, const introduction *b)
-{
-    return strcmp(a->node.nodename, b->node.nodename) == 0;
-}
-
-/* Counts the ranks on this node, and returns how many CPUs they may use. */
-static int survey_node(bench_probe *probe, const introduction *all, int ranks)
+/* Counts the ranks on this machine, and returns the CPUs that they may use. */
+static cpu_set_t survey_machine(bench_probe *probe, const introduction *all, int ranks)
 {
     cpu_set_t cpus;
     CPU_ZERO(&cpus);
     for (int rank = 0; rank < ranks; rank++)
-        if (same_node(&all[rank], &all[probe->rank])) {
+        if (strcmp(all[rank].boot, all[probe->rank].boot) == 0) {
             CPU_OR(&cpus, &cpus, &all[rank].cpus);
             probe->neighbours++;
         }
-    return CPU_COUNT(&cpus);
+    return cpus;
+}
+
+/* The first of them for rank 0, and the second for rank 1. */
+static int cpu_for(int rank, const cpu_set_t *cpus)
+{
+    int cpu = 0;
+    while (!CPU_ISSET(cpu, cpus) || rank-- > 0)
+        cpu++;
+    return cpu;
 }
 
 static void *map_page(const introduction *owner)
@@ -59,7 +62,11 @@ static void *map_page(const introduction *owner)
 static introduction introduce(int rank)
 {
     introduction mine = {.process = getpid(), .descriptor = -1};
-    uname(&mine.node);
+    int boot = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    if (boot >= 0) {
+        (void)!read(boot, mine.boot, sizeof mine.boot - 1);
+        close(boot);
+    }
     sched_getaffinity(0, sizeof mine.cpus, &mine.cpus);
     struct stat status;
     if (rank == 0)
@@ -76,9 +83,12 @@ void bench_probe_open(bench_probe *probe, const bench_group *group)
     introduction mine = introduce(group->rank);
     introduction *all = bench_allocate((size_t)group->size, sizeof *all);
     bench_share(group, &mine, all, sizeof mine);
-    int cpus = survey_node(probe, all, group->size);
-    if (group->rank < 2 && probe->neighbours == group->size && group->size <= cpus)
+    cpu_set_t cpus = survey_machine(probe, all, group->size);
+    bool crowded = group->size > CPU_COUNT(&cpus);
+    if (group->rank < 2 && probe->neighbours == group->size && (!crowded || CPU_COUNT(&cpus) == 2)) {
         probe->line = map_page(&all[0]);
+        probe->cpu = crowded ? cpu_for(group->rank, &cpus) : -1;
+    }
     free(all);
 
     bool mapped = probe->line, *all_mapped = bench_allocate((size_t)group->size + 1, sizeof(bool));
@@ -110,10 +120,8 @@ static void bounce(bench_probe *probe)
     probe->trips += 2;
 }
 
-double bench_probe_trip(bench_probe *probe)
+static double time_trips(bench_probe *probe)
 {
-    if (!probe->line)
-        return 0;
     double batches[BATCHES];
     for (int batch = 0; batch < BATCHES; batch++) {
         double start = bench_seconds();
@@ -122,4 +130,29 @@ double bench_probe_trip(bench_probe *probe)
         batches[batch] = (bench_seconds() - start) * 1e9 / (2 * ROUND_TRIPS);
     }
     return bench_quantile(batches, BATCHES, 0.5);
+}
+
+static void move_to(int cpu)
+{
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(cpu, &only);
+    sched_setaffinity(0, sizeof only, &only);
+}
+
+double bench_probe_trip(bench_probe *probe)
+{
+    if (!probe->line)
+        return 0;
+    if (probe->cpu < 0)
+        return time_trips(probe);
+    /* Afterwards each goes back, so that the cores keep their shares of the ranks. */
+    cpu_set_t allowed;
+    int home = sched_getcpu();
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    move_to(probe->cpu);
+    double trip = time_trips(probe);
+    move_to(home);
+    sched_setaffinity(0, sizeof allowed, &allowed);
+    return trip;
 }

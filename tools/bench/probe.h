@@ -11,8 +11,9 @@ typedef struct bench_probe {
     _Atomic uint64_t *line; /* NULL on the other ranks */
     uint64_t trips;
     int rank;
-    int neighbours; /* ranks on this node, this one included */
-    bool usable;    /* the ranks are on one node, and each has a core */
+    int cpu;        /* to go to for the timing, if ranks outnumber cores; otherwise -1 */
+    int neighbours; /* ranks on this machine, this one included */
+    bool usable;    /* the ranks are on one machine, and each has a core or all share two */
 } bench_probe;
 
 /* Collective. */
