@@ -28,6 +28,7 @@ library_sources += files(
   'gather/cells.c',
   'gather/knomial.c',
   'gather/linear.c',
+  'gather/shared_deal.c',
   'hierarchy.c',
   'patterns/blocks.c',
   'patterns/multicast.c',

@@ -12,6 +12,7 @@ const struct hc_algorithm *const hc_algorithms[] = {
     &hc_shared_chain,
     &hc_shared_blocks,
     &hc_shared_pairs,
+    &hc_shared_deal,
     &hc_shared_row,
     /* Barrier, bcast and the reductions, between nodes. Of two that cost the same, the first wins.
      */

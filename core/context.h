@@ -19,7 +19,7 @@ struct hc_card {
     int32_t tag;
     int32_t multicast_tag;
     uint32_t mailbox; /* in grains; 0 for none */
-    uint32_t wide;
+    uint16_t slots, slot_bytes;
     uint64_t first_call;
     uint64_t seal; /* a hash of the rest, which shows that all of it has arrived */
 };

@@ -266,8 +266,7 @@ HC_INLINE void enter(hiercoll_context *context, const struct hc_job *job, const 
     if (!HC_LIKELY(!context->runtime->report))
         executor->began = hc_nanoseconds();
     if (HC_LIKELY(context->channel.mailbox))
-        atomic_store_explicit(&context->channel.mailbox->entered, context->channel.call,
-                              memory_order_relaxed);
+        hc_channel_begin_call(&context->channel);
 }
 
 void hc_executor_begin(hiercoll_context *context, const struct hc_job *job)

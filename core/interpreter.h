@@ -86,13 +86,14 @@ HC_INLINE const char *hc_await_message(struct hc_frame frame,
     uint64_t position = hc_position(hc_segment_of(frame), step->index);
     struct hc_channel_peer *peer =
         hc_channel_peer(channel, lane->phase->group->members[step->peer]);
-    size_t number = hc_slot_number(channel, lane->phase->ring, position);
-    const struct hc_slot *slot = hc_peer_slot(peer, number);
+    int ring = lane->phase->ring;
+    uint64_t turn = hc_turn(channel, position);
+    const struct hc_slot *slot = hc_peer_slot(peer, ring, turn);
     if (lane->listens &&
         step->bytes <= HC_LONGEST_SHORT_MESSAGE) {
         /* The next call may be more of the same, or this rank's turn to speak. */
-        hc_channel_look_ahead(peer, number, step->bytes);
-        hc_channel_warm(channel, number, step->bytes);
+        hc_channel_look_ahead(peer, ring, turn, step->bytes);
+        hc_channel_warm(channel, ring, turn, step->bytes);
     }
     for (unsigned looks = context->executor.patience;; looks--) {
         int error = 0;
@@ -129,7 +130,7 @@ HC_INLINE bool hc_fold(struct hc_frame frame,
 
 struct hc_outgoing {
     size_t slot;
-    uint64_t position, grains;
+    uint64_t position, turn, grains;
     char *payload;
 };
 
@@ -140,7 +141,8 @@ HC_INLINE bool hc_claim(struct hc_frame frame,
     struct hc_channel *channel = &frame.context->channel;
     const struct hc_phase *phase = frame.lane->phase;
     message->position = hc_position(hc_segment_of(frame), step->index);
-    message->slot = hc_slot_number(channel, phase->ring, message->position);
+    message->turn = hc_turn(channel, message->position);
+    message->slot = hc_slot_number(channel->ring, phase->ring, message->turn);
     struct hc_slot_state *state = &channel->states[message->slot];
     for (unsigned looks = frame.context->executor.patience;
          !hc_channel_reusable(channel, &state->receipt); looks--) {
@@ -164,7 +166,7 @@ HC_INLINE bool hc_make_room(hiercoll_context *context, struct hc_outgoing *messa
     struct hc_channel *channel = &context->channel;
     if (bytes <= HC_SLOT_PAYLOAD)
         return true;
-    if (hc_payload_end(bytes) <= channel->slot_bytes) {
+    if (hc_payload_end(bytes) <= channel->ring.slot_bytes) {
         message->payload += HC_LINE_BYTES - sizeof(struct hc_slot);
         message->grains = HC_IN_WIDE_SLOT;
         return true;
@@ -225,7 +227,7 @@ HC_INLINE bool hc_step_publish(struct hc_frame frame,
         return false;
     hc_channel_publish(&context->channel, message.slot, message.position, message.grains);
     if (context->executor.simple && step->bytes <= HC_LONGEST_SHORT_MESSAGE)
-        hc_channel_warm(&context->channel, message.slot, step->bytes);
+        hc_channel_warm(&context->channel, frame.lane->phase->ring, message.turn, step->bytes);
     return true;
 }
 

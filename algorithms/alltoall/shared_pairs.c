@@ -68,12 +68,6 @@ static bool pairs_round(const struct hc_shape *shape, unsigned number, struct hc
     return number == 0 || round->count > before;
 }
 
-/* Short enough for its messages to be numbered without making chunks longer. */
-static size_t pairs_segment(const struct hc_shape *shape)
-{
-    return shape->size > 16 ? 2 << 20 : 32 << 20;
-}
-
 static double pairs_cost(const struct hc_shape *shape)
 {
     int others = shape->size - 1;
@@ -86,6 +80,6 @@ const struct hc_algorithm hc_shared_pairs = {
     .medium = HC_SHARED_MEMORY,
     .flags = HC_SAFE_IN_PLACE,
     .cost = pairs_cost,
-    .segment = pairs_segment,
+    .segment = hc_shared_blocks_segment,
     .round = pairs_round,
 };

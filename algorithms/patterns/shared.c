@@ -33,6 +33,11 @@ size_t hc_shared_chunk(const struct hc_shape *shape, size_t bytes, size_t indice
     return hc_whole_units(hc_max(chunk, bytes / most_chunks + shape->unit), shape->unit);
 }
 
+size_t hc_shared_blocks_segment(const struct hc_shape *shape)
+{
+    return shape->size > 16 ? 2 << 20 : 32 << 20;
+}
+
 double hc_shared_cost(const struct hc_shape *shape, double hops, double messages, double copies)
 {
     const struct hc_link *link = &shape->problem->machine->shared;

@@ -12,6 +12,7 @@ extern const struct hc_algorithm hc_shared_direct;  /* allreduce, reduce, scan, 
 extern const struct hc_algorithm hc_shared_slices;  /* allreduce, reduce */
 extern const struct hc_algorithm hc_shared_chain;   /* scan, exscan */
 extern const struct hc_algorithm hc_shared_blocks;  /* gather(v), allgather(v) */
+extern const struct hc_algorithm hc_shared_deal;    /* scatter */
 extern const struct hc_algorithm hc_shared_pairs;   /* scatter(v), alltoall(v, w) */
 extern const struct hc_algorithm hc_shared_row;     /* scatter, alltoall, reduce_scatter(_block) */
 
@@ -23,6 +24,9 @@ extern const struct hc_algorithm hc_shared_spread_from_owners;
 
 /* Bytes per message for a block of `bytes`, in a stream with `indices` numbers for each chunk. */
 size_t hc_shared_chunk(const struct hc_shape *shape, size_t bytes, size_t indices);
+
+/* Short enough for a rank to number its messages to all the others without making chunks longer. */
+size_t hc_shared_blocks_segment(const struct hc_shape *shape);
 
 /* Chunk `number` of `total` bytes. Empty past the end, and for a number that wrapped below 0. */
 static inline struct hc_range hc_chunk_of(size_t total, size_t chunk, unsigned number)

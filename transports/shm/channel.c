@@ -12,8 +12,10 @@
  * readers may be waiting for this rank in another context. So memory follows the data in flight. */
 enum { HELD_BUDGET = 8 << 20 };
 
+enum { LONGEST_UNTRADED = 8 << 10 }; /* not worth a search for a warmer block */
+
 /* A line comes from a shared cache in 20 to 60 ns, and from another die in over 100. */
-enum { FAR_NANOSECONDS = 75, SAMPLE_EVERY = 32, MOST_VOTES = 2 };
+enum { FAR_NANOSECONDS = 75, SAMPLE_EVERY = 32, FAR_VOTES = 2, NEAR_VOTES = -4 };
 
 struct hc_block {
     struct hc_block *next, **link; /* in the arena's list */
@@ -24,6 +26,11 @@ struct hc_block {
 };
 
 _Static_assert(HC_ARENA_BYTES / HC_ARENA_GRAIN <= 1 << HC_BLOCK_BITS, "labels reach every block");
+
+static size_t slot_count(const struct hc_channel *channel)
+{
+    return (size_t)channel->rings * channel->ring.slots;
+}
 
 static bool has_been_read(const struct hc_channel *channel, const struct hc_receipt *receipt)
 {
@@ -89,11 +96,47 @@ __attribute__((cold)) static void replace_block(struct hc_channel *channel,
     arena->held_bytes += extent->bytes;
 }
 
+static bool has_room(const struct hc_slot_state *state, size_t bytes)
+{
+    return state->block && state->block->extent->bytes >= bytes;
+}
+
+static bool is_later(const struct hc_receipt *a, const struct hc_receipt *b)
+{
+    return a->call > b->call || (a->call == b->call && a->position > b->position);
+}
+
+/* Trades the slot's block for the ring's latest that has been read. Then only as much memory as is
+ * under way goes through a cache that many ranks share. */
+static void take_warmest_block(struct hc_channel *channel, struct hc_slot_state *state, size_t bytes)
+{
+    struct hc_slot_state *ring = &channel->states[hc_slot_number(channel->ring, state->receipt.ring, 0)];
+    struct hc_block *warmest = NULL;
+    for (struct hc_slot_state *other = ring; other < ring + channel->ring.slots; other++) {
+        struct hc_block *block = other->block;
+        if (has_room(other, bytes) &&
+            (!warmest || is_later(&block->receipt, &warmest->receipt)) &&
+            (other == state || hc_channel_reusable(channel, &block->receipt)))
+            warmest = block;
+    }
+    if (!warmest || warmest == state->block)
+        return;
+    warmest->state->block = state->block;
+    if (state->block) {
+        state->block->state = warmest->state;
+        state->block->receipt = (struct hc_receipt){0};
+    }
+    warmest->state = state;
+    state->block = warmest;
+}
+
 char *hc_channel_block(struct hc_channel *channel, struct hc_slot_state *state, size_t bytes)
 {
     char *memory = NULL;
     hc_arena_lock(channel->arena);
-    if (!state->block || state->block->extent->bytes < bytes)
+    if (channel->crowded && (bytes > LONGEST_UNTRADED || !has_room(state, bytes)))
+        take_warmest_block(channel, state, bytes);
+    if (!has_room(state, bytes))
         replace_block(channel, state, bytes);
     if (state->block) {
         state->block->receipt = state->receipt;
@@ -124,43 +167,44 @@ void hc_channel_sample_distance(struct hc_channel *channel, const struct hc_rece
     if (pulse == peer->pulse)
         return; /* the line was still in this rank's cache */
     peer->pulse = pulse;
+    if (atomic_load_explicit(&peer->mailbox->cpu, memory_order_relaxed) == sched_getcpu() + 1)
+        return;
 
-    int vote = miss > FAR_NANOSECONDS ? 1 : -1;
-
-    if (distance->votes == vote * MOST_VOTES)
+    /* Whatever disturbs the timing makes it longer, so a short one counts for more. */
+    int votes = distance->votes + (miss > FAR_NANOSECONDS ? 1 : -3);
+    votes = votes > FAR_VOTES ? FAR_VOTES : votes < NEAR_VOTES ? NEAR_VOTES : votes;
+    if (votes == distance->votes)
         distance->countdown = SAMPLE_EVERY;
-    else
-        distance->votes = (int8_t)(distance->votes + vote);
+    distance->votes = (int8_t)votes;
 }
 
 bool hc_channel_open(struct hc_channel *channel, struct hc_arena *arena, int ranks, int peers,
-                     int rings, struct hc_mailbox_address *address)
+                     int rings, bool crowded, struct hc_mailbox_address *address)
 {
-    size_t slots = (size_t)rings * HC_SLOTS;
-    *channel = (struct hc_channel){.rings = rings, .peer_count = peers, .arena = arena};
-    channel->states =
-        calloc(1, slots * sizeof *channel->states + (size_t)peers * sizeof *channel->peers +
-                      (size_t)ranks * sizeof *channel->peer_of);
-    if (!channel->states)
-        return false;
-    channel->peers = (struct hc_channel_peer *)(channel->states + slots);
-    channel->peer_of = (uint16_t *)(channel->peers + peers);
-
+    *channel = (struct hc_channel){
+        .crowded = crowded, .rings = rings, .peer_count = peers, .arena = arena};
     hc_arena_lock(arena);
     for (int wide = 1; wide >= 0 && !channel->extent; wide--) {
-        channel->slot_bytes = wide ? HC_WIDE_SLOT : HC_NARROW_SLOT;
+        channel->ring = (struct hc_ring_size){wide && crowded ? HC_CROWDED_SLOTS : HC_SLOTS,
+                                              wide ? HC_WIDE_SLOT : HC_NARROW_SLOT};
         channel->extent = hc_arena_take_mailbox(
-            arena, rings, wide, sizeof(struct hc_mailbox) + slots * channel->slot_bytes);
+            arena, rings, wide, sizeof(struct hc_mailbox) + slot_count(channel) * channel->ring.slot_bytes);
     }
     hc_arena_unlock(arena);
-    if (!channel->extent) {
+    if (channel->extent)
+        channel->states = calloc(1, slot_count(channel) * sizeof *channel->states +
+                                        (size_t)peers * sizeof *channel->peers +
+                                        (size_t)ranks * sizeof *channel->peer_of);
+    if (!channel->states) {
         hc_channel_close(channel);
         return false;
     }
+    channel->peers = (struct hc_channel_peer *)(channel->states + slot_count(channel));
+    channel->peer_of = (uint16_t *)(channel->peers + peers);
     channel->mailbox = (struct hc_mailbox *)(arena->base + channel->extent->offset);
     /* Above every stamp in the mailbox, those of a fresh one included. */
     *address = (struct hc_mailbox_address){channel->extent->offset,
-                                           atomic_load(&channel->mailbox->call) + 1, channel->slot_bytes == HC_WIDE_SLOT};
+                                           atomic_load(&channel->mailbox->call) + 1, channel->ring};
     return true;
 }
 
@@ -174,7 +218,7 @@ void hc_channel_add_peer(struct hc_channel *channel, int peer, int rank, struct 
                                        .mailbox = (const void *)(view->base + address->offset)}
             : (struct hc_channel_peer){
                   .view = view, .mailbox = channel->mailbox, .reached = UINT64_MAX};
-    channel->peers[peer].slot_bytes = address->wide ? HC_WIDE_SLOT : HC_NARROW_SLOT;
+    channel->peers[peer].ring = address->ring;
     if (address->first_call > channel->call) {
         channel->call = address->first_call;
         atomic_store_explicit(&channel->mailbox->call, channel->call, memory_order_release);
@@ -183,7 +227,7 @@ void hc_channel_add_peer(struct hc_channel *channel, int peer, int rank, struct 
 
 bool hc_channel_drained(const struct hc_channel *channel)
 {
-    for (int slot = 0; channel->mailbox && slot < channel->rings * HC_SLOTS; slot++)
+    for (size_t slot = 0; channel->mailbox && slot < slot_count(channel); slot++)
         if (!has_been_read(channel, &channel->states[slot].receipt))
             return false;
     return true;
@@ -226,10 +270,10 @@ void hc_channel_close(struct hc_channel *channel)
 {
     if (channel->extent) {
         hc_arena_lock(channel->arena);
-        for (int slot = 0; slot < channel->rings * HC_SLOTS; slot++)
+        for (size_t slot = 0; channel->states && slot < slot_count(channel); slot++)
             if (channel->states[slot].block)
                 give_back(channel->arena, channel->states[slot].block);
-        hc_arena_give_mailbox(channel->arena, channel->rings, channel->slot_bytes == HC_WIDE_SLOT, channel->extent);
+        hc_arena_give_mailbox(channel->arena, channel->rings, channel->ring.slot_bytes == HC_WIDE_SLOT, channel->extent);
         hc_arena_unlock(channel->arena);
     }
     free(channel->states);

@@ -8,11 +8,16 @@
 
 #include "transports/shm/arena.h"
 
+#include <sched.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 
 enum {
     HC_SLOTS = 16,
+    /* Where ranks share cores, each gets as far as its slots allow whenever it has one. Messages that
+     * share a slot in such a ring share one in the shorter too, so it never makes a writer wait more.
+     */
+    HC_CROWDED_SLOTS = 4 * HC_SLOTS,
     HC_SLOT_PAYLOAD = HC_ARENA_GRAIN - 16,
     /* A process's first few mailboxes have slots that hold any short message. A reader's processor
      * then fetches the payload along with the stamp, and not after it. */
@@ -23,7 +28,7 @@ enum {
     HC_BLOCK_BITS = 24,
     /* Odd, so that calls of one message use every slot in turn, and large enough that a call of a
      * few messages does not need the slots of the call before. */
-    HC_SLOT_STRIDE = 5,
+    HC_SLOT_STRIDE = HC_SLOTS + 5,
     /* In a label, in place of a block: the payload follows the label, or begins at the slot's second
      * cache line, or is in the writer's heap at the offset that the slot holds. */
     HC_IN_SLOT = 0,
@@ -39,6 +44,10 @@ struct hc_slot {
     char payload[];
 };
 
+struct hc_ring_size {
+    uint32_t slots, slot_bytes;
+};
+
 /* Call numbers rise over all the contexts that ever use a mailbox, so it needs no clearing, and a
  * rank that still watches it for an earlier context draws the right conclusion. */
 struct hc_mailbox {
@@ -49,6 +58,7 @@ struct hc_mailbox {
     alignas(64) _Atomic uint64_t entered; /* the last call begun, for diagnosis */
     _Atomic uint64_t failed;              /* nonzero once the owner has given up */
     _Atomic uint64_t pulse;               /* changes as the owner reads; see hc_channel_is_far */
+    _Atomic int cpu;                      /* where ranks share cores, the owner's, counting from 1 */
     char after[512];
     alignas(HC_ARENA_GRAIN) char slots[];
 };
@@ -69,7 +79,7 @@ struct hc_slot_state {
 struct hc_channel_peer {
     struct hc_arena_view *view;
     const struct hc_mailbox *mailbox;
-    size_t slot_bytes;
+    struct hc_ring_size ring;
     uint64_t reached; /* a call that the peer is known to have begun */
     uint64_t pulse;   /* when last timed: its `entered` plus its `pulse` */
 };
@@ -83,12 +93,13 @@ struct hc_distance {
 
 struct hc_channel {
     struct hc_mailbox *mailbox;
-    size_t slot_bytes;
+    struct hc_ring_size ring;
     uint64_t call;
     unsigned marked_rings;
     bool has_loans; /* the call has published or read a user's buffer */
     bool lending;   /* it has published one, and must outlast its readers */
     bool starving;  /* it waits for a block */
+    bool crowded;
     int rings, peer_count;
     uint16_t *peer_of; /* by rank of the context, for those on this node */
     struct hc_channel_peer *peers;
@@ -102,12 +113,12 @@ struct hc_channel {
 struct hc_mailbox_address {
     uint64_t offset; /* 0 if there is none */
     uint64_t first_call;
-    bool wide;
+    struct hc_ring_size ring;
 };
 
 /* False if memory or address space ran out. */
 bool hc_channel_open(struct hc_channel *channel, struct hc_arena *arena, int ranks, int peers,
-                     int rings, struct hc_mailbox_address *address);
+                     int rings, bool crowded, struct hc_mailbox_address *address);
 /* Once for each rank of the node, this one included, `peer` counting from 0. */
 void hc_channel_add_peer(struct hc_channel *channel, int peer, int rank, struct hc_arena_view *view,
                          const struct hc_mailbox_address *address);
@@ -137,20 +148,26 @@ static inline uint64_t hc_position(size_t segment, unsigned index)
     return (uint64_t)segment << HC_INDEX_BITS | index;
 }
 
-static inline size_t hc_slot_number(const struct hc_channel *channel, int ring, uint64_t position)
+/* A message's place in the endless sequence that goes round a ring. */
+static inline uint64_t hc_turn(const struct hc_channel *channel, uint64_t position)
 {
-    uint64_t turn = (channel->call + (position >> HC_INDEX_BITS)) * HC_SLOT_STRIDE + position;
-    return (size_t)ring * HC_SLOTS + turn % HC_SLOTS;
+    return (channel->call + (position >> HC_INDEX_BITS)) * HC_SLOT_STRIDE + position;
+}
+
+static inline size_t hc_slot_number(struct hc_ring_size size, int ring, uint64_t turn)
+{
+    return (size_t)ring * size.slots + (turn & (size.slots - 1));
 }
 
 static inline struct hc_slot *hc_own_slot(const struct hc_channel *channel, size_t number)
 {
-    return (struct hc_slot *)(channel->mailbox->slots + number * channel->slot_bytes);
+    return (struct hc_slot *)(channel->mailbox->slots + number * channel->ring.slot_bytes);
 }
 
-static inline const struct hc_slot *hc_peer_slot(const struct hc_channel_peer *peer, size_t number)
+static inline const struct hc_slot *hc_peer_slot(const struct hc_channel_peer *peer, int ring, uint64_t turn)
 {
-    return (const struct hc_slot *)(peer->mailbox->slots + number * peer->slot_bytes);
+    return (const struct hc_slot *)(peer->mailbox->slots +
+                                    hc_slot_number(peer->ring, ring, turn) * peer->ring.slot_bytes);
 }
 
 /* How far into a slot a payload of that size ends. More than the slot has if it needs a block. */
@@ -211,34 +228,28 @@ static inline void hc_prefetch_for_writing(const char *line)
 #endif
 }
 
-/* The slot that the same message will have, that many calls from now. */
-static inline size_t hc_slot_later(size_t slot_number, size_t calls)
-{
-    return slot_number - slot_number % HC_SLOTS + (slot_number + calls * HC_SLOT_STRIDE) % HC_SLOTS;
-}
-
 /* A writer that runs ahead has the next calls' messages ready, so fetch one during this call. */
-static inline void hc_channel_look_ahead(const struct hc_channel_peer *peer, size_t slot_number,
+static inline void hc_channel_look_ahead(const struct hc_channel_peer *peer, int ring, uint64_t turn,
                                          size_t bytes)
 {
-    const char *slot = (const char *)hc_peer_slot(peer, hc_slot_later(slot_number, 3));
-    size_t end = hc_payload_end(bytes) <= peer->slot_bytes ? hc_payload_end(bytes) : 1;
+    const char *slot = (const char *)hc_peer_slot(peer, ring, turn + 3 * HC_SLOT_STRIDE);
+    size_t end = hc_payload_end(bytes) <= peer->ring.slot_bytes ? hc_payload_end(bytes) : 1;
     for (size_t at = 0; at < end; at += HC_LINE_BYTES)
         __builtin_prefetch(slot + at);
 }
 
 /* Readers still hold the lines of the slot that the next call will use. Asking for them now, while
  * this call waits anyway, takes one of a message's two cache-line trips off the next one's path. */
-static inline void hc_channel_warm(const struct hc_channel *channel, size_t slot_number,
+static inline void hc_channel_warm(const struct hc_channel *channel, int ring, uint64_t turn,
                                    size_t bytes)
 {
-    size_t next = hc_slot_later(slot_number, 1);
+    size_t next = hc_slot_number(channel->ring, ring, turn + HC_SLOT_STRIDE);
     const struct hc_receipt *last = &channel->states[next].receipt;
     for (int i = 0; i < last->reader_count; i++)
         if (hc_channel_peer(channel, last->readers[i])->reached <= last->call)
             return; /* they may still need them */
     const char *memory = (const char *)hc_own_slot(channel, next);
-    if (hc_payload_end(bytes) <= channel->slot_bytes) {
+    if (hc_payload_end(bytes) <= channel->ring.slot_bytes) {
         bytes = hc_payload_end(bytes);
     } else {
         hc_prefetch_for_writing(memory);
@@ -283,6 +294,13 @@ static inline void hc_channel_release(struct hc_channel *channel, int ring, uint
 /* For a call with loans that has nothing left to read: whether its buffers have been read, and
  * those that it read were still lent. */
 bool hc_channel_repaid(struct hc_channel *channel);
+
+static inline void hc_channel_begin_call(struct hc_channel *channel)
+{
+    atomic_store_explicit(&channel->mailbox->entered, channel->call, memory_order_relaxed);
+    if (channel->crowded)
+        atomic_store_explicit(&channel->mailbox->cpu, sched_getcpu() + 1, memory_order_relaxed);
+}
 
 static inline void hc_channel_end_call(struct hc_channel *channel)
 {
