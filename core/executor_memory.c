@@ -113,12 +113,15 @@ char *hc_lane_address(const struct hc_executor *executor, const struct hc_lane *
 }
 
 static hiercoll_status move(const struct hc_executor *executor, const struct hc_lane *lane,
-                            struct hc_place place, char *packed, size_t bytes, bool packing)
+                            struct hc_place place, char *packed, size_t bytes, bool packing, hc_copier copy)
 {
     hiercoll_status status = HIERCOLL_OK;
     for (size_t done = 0; done < bytes && !status;) {
         struct piece piece = first_piece(executor, lane, &place, bytes - done);
-        status = packing ? pack(piece, packed + done) : unpack(piece, packed + done);
+        if (copy && !piece.type && piece.bytes >= HC_LEAST_BULK)
+            copy(packed + done, piece.memory, piece.bytes);
+        else
+            status = packing ? pack(piece, packed + done) : unpack(piece, packed + done);
         place.offset += piece.bytes;
         done += piece.bytes;
     }
@@ -128,13 +131,19 @@ static hiercoll_status move(const struct hc_executor *executor, const struct hc_
 hiercoll_status hc_lane_load(const struct hc_executor *executor, const struct hc_lane *lane,
                              char *to, struct hc_place from, size_t bytes)
 {
-    return move(executor, lane, from, to, bytes, true);
+    return move(executor, lane, from, to, bytes, true, NULL);
+}
+
+hiercoll_status hc_lane_load_with(hc_copier copy, const struct hc_executor *executor, const struct hc_lane *lane,
+                             char *to, struct hc_place from, size_t bytes)
+{
+    return move(executor, lane, from, to, bytes, true, copy);
 }
 
 hiercoll_status hc_lane_store(const struct hc_executor *executor, const struct hc_lane *lane,
                               struct hc_place to, const char *from, size_t bytes)
 {
-    return move(executor, lane, to, (char *)from, bytes, false);
+    return move(executor, lane, to, (char *)from, bytes, false, NULL);
 }
 
 static hiercoll_status copy_piece(struct piece to, struct piece from)

@@ -7,11 +7,11 @@
 #include "transports/shm/heap.h"
 
 enum {
-    HC_LEAST_BULK = 128,
     /* A smaller buffer is still in its core's own cache. Readers would take it from there, and
      * the next write to it would have to take it back: that costs more than a copy saves. */
     HC_BEYOND_CORE = 512 << 10,
-    HC_BEYOND_CACHE = 16 << 20, /* more than any core's share of a cache, in and out together */
+    HC_CACHE_BYTES = 32 << 20, /* a large one, which about so many ranks share at most */
+    HC_MOST_SHARERS = 8,
 };
 
 _Static_assert((int)HC_SLOTS == (int)HC_RING_SLOTS && HC_INDEX_LIMIT == 1 << HC_INDEX_BITS,
@@ -61,11 +61,17 @@ HC_INLINE void hc_move(const hiercoll_context *context, char *to, const char *fr
         (streamed ? kernels->stream : kernels->copy)(to, from, bytes);
 }
 
-/* Storing a result that won't stay in the cache anyway would first read every line of it. */
-HC_INLINE bool hc_bypasses_cache(const struct hc_executor *executor, const struct hc_place *to)
+HC_INLINE bool hc_exceeds_cache(const hiercoll_context *context)
 {
-    return to->role == HC_OUT && executor->job->bytes >= HC_BEYOND_CACHE &&
-           executor->job->key.collective != HIERCOLL_BCAST;
+    size_t sharers = hc_min((size_t)context->runtime->neighbour_count, HC_MOST_SHARERS);
+    return context->executor.job->bytes * sharers >= HC_CACHE_BYTES;
+}
+
+/* Storing a result that won't stay in the cache anyway would first read every line of it. */
+HC_INLINE bool hc_bypasses_cache(const hiercoll_context *context, const struct hc_step *step)
+{
+    return step->bytes > HC_LONGEST_SHORT_MESSAGE && step->to.role == HC_OUT && hc_exceeds_cache(context) &&
+           context->executor.job->key.collective != HIERCOLL_BCAST;
 }
 
 /* The functions below return whether their step is complete: false if it must wait, or failed. */
@@ -202,7 +208,7 @@ HC_INLINE bool hc_fill(struct hc_frame frame,
     bool plain = hc_locate(frame, &step->from, step->bytes, &from), far = false;
     if (step->bytes > HC_LONGEST_SHORT_MESSAGE) {
         far = hc_channel_is_far(channel, &channel->states[message->slot].receipt);
-        if (plain && executor->job->bytes >= (far ? HC_BEYOND_CACHE : HC_BEYOND_CORE) &&
+        if (plain && (far ? hc_exceeds_cache(context) : executor->job->bytes >= HC_BEYOND_CORE) &&
             hc_lend(context, step, from, message))
             return true;
     }
@@ -210,7 +216,7 @@ HC_INLINE bool hc_fill(struct hc_frame frame,
         return false;
     if (!HC_LIKELY(plain))
         return hc_succeeded(
-            executor, hc_lane_load(executor, frame.lane, message->payload, step->from, step->bytes));
+            executor, hc_lane_load_with(far ? context->runtime->kernels->stream : context->runtime->kernels->copy, executor, frame.lane, message->payload, step->from, step->bytes));
     hc_move(context, message->payload, from, step->bytes, far);
     return true;
 }
@@ -243,7 +249,7 @@ HC_INLINE bool hc_step_read(struct hc_frame frame,
     if (!plain)
         return hc_succeeded(executor,
                             hc_lane_store(executor, frame.lane, step->to, payload, step->bytes));
-    hc_move(frame.context, to, payload, step->bytes, hc_bypasses_cache(executor, &step->to));
+    hc_move(frame.context, to, payload, step->bytes, hc_bypasses_cache(frame.context, step));
     return true;
 }
 
@@ -257,7 +263,7 @@ HC_INLINE bool hc_step_copy(struct hc_frame frame,
         return hc_succeeded(executor,
                             hc_lane_copy(executor, frame.lane, step->to, step->from, step->bytes));
     if (to != from)
-        hc_move(frame.context, to, from, step->bytes, hc_bypasses_cache(executor, &step->to));
+        hc_move(frame.context, to, from, step->bytes, hc_bypasses_cache(frame.context, step));
     return true;
 }
 

@@ -41,6 +41,10 @@ struct hc_reducer {
     const struct hiercoll_type *type;
 };
 
+typedef void (*hc_copier)(void *to, const void *from, size_t bytes);
+
+enum { HC_LEAST_BULK = 128 }; /* for less, memcpy is faster than a copier */
+
 /* All that is built once per instruction set. */
 struct hc_kernels {
     const char *name;
@@ -50,8 +54,7 @@ struct hc_kernels {
     void (*narrow)(uint8_t leaf, void *halves, const void *floats, size_t count);
     /* memcpy, for at least 64 bytes. `stream` stores around the cache where the processor can, and
      * later stores are ordered after its own as usual. */
-    void (*copy)(void *to, const void *from, size_t bytes);
-    void (*stream)(void *to, const void *from, size_t bytes);
+    hc_copier copy, stream;
 };
 
 /* For the types that gain nothing from vectors. An op that is in neither table has no meaning. */

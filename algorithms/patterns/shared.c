@@ -8,13 +8,12 @@ enum {
 };
 
 /* Where data flows one way, readers idle until the first chunk is written: that loss and the
- * chunks' overhead are least together when they are equal. Elsewhere everyone is busy writing. */
+ * chunks' overhead are least together when they are equal. Elsewhere everyone is busy writing,
+ * or has the core to itself for a while. */
 static size_t best_chunk(const struct hc_shape *shape, size_t bytes)
 {
     unsigned mutual = HC_SERVES(HIERCOLL_ALLREDUCE) | HC_ALLGATHERS | HC_ALLTOALLS;
-    if (shape->problem->machine->crowded)
-        return LONGEST_CHUNK / 2; /* the rings of several ranks share a core's cache */
-    if (hc_among(shape->collective, mutual))
+    if (hc_among(shape->collective, mutual) || shape->problem->machine->crowded)
         return LONGEST_CHUNK;
     size_t chunk = SHORTEST_CHUNK;
     while (chunk < LONGEST_CHUNK && 4 * chunk * chunk <= bytes * CHUNK_OVERHEAD)
