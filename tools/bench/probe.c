@@ -10,31 +10,19 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 enum { PAGE_BYTES = 4096, BATCHES = 7, ROUND_TRIPS = 24, SPINS_PER_YIELD = 1 << 14 };
 
 typedef struct introduction {
-    char boot[40]; /* names the machine, of which a fake cluster's nodes have only one */
+    struct utsname node;
     cpu_set_t cpus;
     int process, descriptor; /* rank 0's page */
-    ino_t inode;
+    struct stat page;
 } introduction;
 
-/* Counts the ranks on this machine, and returns the CPUs that they may use. */
-static cpu_set_t survey_machine(bench_probe *probe, const introduction *all, int ranks)
-{
-    cpu_set_t cpus;
-    CPU_ZERO(&cpus);
-    for (int rank = 0; rank < ranks; rank++)
-        if (strcmp(all[rank].boot, all[probe->rank].boot) == 0) {
-            CPU_OR(&cpus, &cpus, &all[rank].cpus);
-            probe->neighbours++;
-        }
-    return cpus;
-}
-
-/* The first of them for rank 0, and the second for rank 1. */
+/* The first of the CPUs for rank 0, and the second for rank 1. */
 static int cpu_for(int rank, const cpu_set_t *cpus)
 {
     int cpu = 0;
@@ -43,13 +31,15 @@ static int cpu_for(int rank, const cpu_set_t *cpus)
     return cpu;
 }
 
+/* NULL on another machine. The nodes of a fake cluster are all the same one. */
 static void *map_page(const introduction *owner)
 {
     char path[64];
     (void)snprintf(path, sizeof path, "/proc/%d/fd/%d", owner->process, owner->descriptor);
-    struct stat status;
-    /* In another pid namespace, the path may lead to some other process's file. */
-    if (stat(path, &status) || status.st_ino != owner->inode || status.st_size != PAGE_BYTES)
+    struct stat found;
+    /* The path may lead to some other process's file. */
+    if (stat(path, &found) || found.st_ino != owner->page.st_ino || found.st_size != PAGE_BYTES ||
+        memcmp(&found.st_ctim, &owner->page.st_ctim, sizeof found.st_ctim) != 0)
         return NULL;
     int descriptor = open(path, O_RDWR | O_CLOEXEC);
     if (descriptor < 0)
@@ -62,18 +52,12 @@ static void *map_page(const introduction *owner)
 static introduction introduce(int rank)
 {
     introduction mine = {.process = getpid(), .descriptor = -1};
-    int boot = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-    if (boot >= 0) {
-        (void)!read(boot, mine.boot, sizeof mine.boot - 1);
-        close(boot);
-    }
+    uname(&mine.node);
     sched_getaffinity(0, sizeof mine.cpus, &mine.cpus);
-    struct stat status;
     if (rank == 0)
         mine.descriptor = memfd_create("hiercoll-bench", MFD_CLOEXEC);
-    if (mine.descriptor >= 0 && ftruncate(mine.descriptor, PAGE_BYTES) == 0 &&
-        fstat(mine.descriptor, &status) == 0)
-        mine.inode = status.st_ino;
+    if (mine.descriptor >= 0 && ftruncate(mine.descriptor, PAGE_BYTES) == 0)
+        fstat(mine.descriptor, &mine.page);
     return mine;
 }
 
@@ -83,21 +67,24 @@ void bench_probe_open(bench_probe *probe, const bench_group *group)
     introduction mine = introduce(group->rank);
     introduction *all = bench_allocate((size_t)group->size, sizeof *all);
     bench_share(group, &mine, all, sizeof mine);
-    cpu_set_t cpus = survey_machine(probe, all, group->size);
-    bool crowded = group->size > CPU_COUNT(&cpus);
-    if (group->rank < 2 && probe->neighbours == group->size && (!crowded || CPU_COUNT(&cpus) == 2)) {
-        probe->line = map_page(&all[0]);
-        probe->cpu = crowded ? cpu_for(group->rank, &cpus) : -1;
+    cpu_set_t cpus = mine.cpus;
+    for (int rank = 0; rank < group->size; rank++) {
+        CPU_OR(&cpus, &cpus, &all[rank].cpus);
+        probe->neighbours += strcmp(all[rank].node.nodename, mine.node.nodename) == 0;
     }
+    bool crowded = group->size > CPU_COUNT(&cpus);
+    if (group->size > 1 && (!crowded || CPU_COUNT(&cpus) == 2))
+        probe->line = map_page(&all[0]);
+    probe->cpu = crowded && probe->line && group->rank < 2 ? cpu_for(group->rank, &cpus) : -1;
     free(all);
 
-    bool mapped = probe->line, *all_mapped = bench_allocate((size_t)group->size + 1, sizeof(bool));
+    bool mapped = probe->line, *all_mapped = bench_allocate((size_t)group->size, sizeof(bool));
     bench_share(group, &mapped, all_mapped, sizeof mapped);
-    probe->usable = all_mapped[0] && all_mapped[1];
+    probe->usable = !memchr(all_mapped, false, (size_t)group->size);
     free(all_mapped);
     if (mine.descriptor >= 0)
         close(mine.descriptor);
-    if (!probe->usable)
+    if (!probe->usable || group->rank >= 2)
         bench_probe_close(probe);
 }
 

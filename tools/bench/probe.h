@@ -12,7 +12,7 @@ typedef struct bench_probe {
     uint64_t trips;
     int rank;
     int cpu;        /* to go to for the timing, if ranks outnumber cores; otherwise -1 */
-    int neighbours; /* ranks on this machine, this one included */
+    int neighbours; /* ranks on this node, this one included */
     bool usable;    /* the ranks are on one machine, and each has a core or all share two */
 } bench_probe;
 
