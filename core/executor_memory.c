@@ -41,7 +41,7 @@ static inline struct piece user_piece(const struct hc_view *view, int block, siz
 }
 
 /* The first stretch of a range of `bytes` > 0. Leaves `place` within the block that holds it. */
-static inline __attribute__((always_inline)) struct piece
+HC_INLINE struct piece
 first_piece(const struct hc_executor *executor, const struct hc_lane *lane, struct hc_place *place,
             size_t bytes)
 {
@@ -84,7 +84,7 @@ static hiercoll_status unpack(struct piece piece, const char *from)
     return HIERCOLL_OK;
 }
 
-char *hc_lane_address(const struct hc_executor *executor, const struct hc_lane *lane,
+__attribute__((noinline)) char *hc_lane_address(const struct hc_executor *executor, const struct hc_lane *lane,
                       struct hc_place place, size_t bytes)
 {
     char *address = hc_lane_direct(lane, &place, bytes);
@@ -128,7 +128,7 @@ static hiercoll_status move(const struct hc_executor *executor, const struct hc_
     return status;
 }
 
-hiercoll_status hc_lane_load(const struct hc_executor *executor, const struct hc_lane *lane,
+__attribute__((noinline)) hiercoll_status hc_lane_load(const struct hc_executor *executor, const struct hc_lane *lane,
                              char *to, struct hc_place from, size_t bytes)
 {
     return move(executor, lane, from, to, bytes, true, NULL);

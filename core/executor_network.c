@@ -31,7 +31,7 @@ static hiercoll_status start(const hiercoll_context *context, const struct hc_la
 }
 
 /* Here it has to name the sender's context. */
-static hiercoll_status start_multicast(const hiercoll_context *context, const struct hc_lane *lane,
+__attribute__((noinline)) static hiercoll_status start_multicast(const hiercoll_context *context, const struct hc_lane *lane,
                                        const struct hc_step *step, char *data,
                                        struct hc_fragment *fragment)
 {
@@ -58,7 +58,8 @@ static hiercoll_status post(hiercoll_context *context, const struct hc_lane *lan
     struct hc_fragment fragment = {.bytes = bytes};
     struct hc_place place =
         hc_at(is_sending(transfer) ? step->from : step->to, transfer->posted_bytes);
-    char *data = hc_lane_address(executor, lane, place, bytes);
+    char *data = hc_lane_direct(lane, &place, bytes);
+    data = data ? data : hc_lane_address(executor, lane, place, bytes);
     /* An operand can land where the result goes, unless the other operand is there. */
     if (step->kind == HC_RECEIVE_REDUCE &&
         data == hc_lane_address(executor, lane, hc_at(step->from, transfer->posted_bytes), bytes))
@@ -84,7 +85,7 @@ static hiercoll_status post(hiercoll_context *context, const struct hc_lane *lan
     return HIERCOLL_OK;
 }
 
-static hiercoll_status deliver(const struct hc_executor *executor, const struct hc_lane *lane,
+__attribute__((noinline)) static hiercoll_status deliver(const struct hc_executor *executor, const struct hc_lane *lane,
                                const struct hc_transfer *transfer,
                                const struct hc_fragment *fragment)
 {
@@ -120,7 +121,8 @@ static hiercoll_status finish(hiercoll_context *context, const struct hc_lane *l
     if (!status && !is_sending(transfer) &&
         (fragment->bounce || transfer->step->kind == HC_RECEIVE_REDUCE))
         status = deliver(&context->executor, lane, transfer, fragment);
-    free(fragment->bounce);
+    if (fragment->bounce)
+        free(fragment->bounce);
     transfer->finished++;
     transfer->finished_bytes += fragment->bytes;
     context->executor.moved = true;
@@ -152,11 +154,14 @@ static size_t fragment_bytes(const struct hc_plan *plan, const struct hc_lane *l
     return hc_whole_units(eager ? HC_EAGER_BYTES : HC_NET_MAX_MESSAGE, plan->problem.unit);
 }
 
-void hc_transfer_begin(hiercoll_context *context, struct hc_lane *lane, const struct hc_step *step)
+/* After a system call each return is mispredicted, so this and the next keep the stack shallow. */
+__attribute__((flatten)) void hc_transfer_begin(hiercoll_context *context, struct hc_lane *lane, const struct hc_step *step)
 {
     struct hc_transfer *transfer = &lane->transfers[lane->transfer_count++];
-    *transfer = (struct hc_transfer){
-        .step = step, .fragment_bytes = fragment_bytes(context->executor.plan, lane, step)};
+    transfer->step = step;
+    transfer->after = NULL;
+    transfer->fragment_bytes = fragment_bytes(context->executor.plan, lane, step);
+    transfer->posted = transfer->posted_bytes = transfer->finished = transfer->finished_bytes = 0;
     for (const struct hc_transfer *earlier = transfer; earlier-- > lane->transfers;)
         if (is_sending(earlier) == is_sending(transfer)) {
             transfer->after = earlier->step->peer == step->peer ? earlier : NULL;
@@ -165,7 +170,7 @@ void hc_transfer_begin(hiercoll_context *context, struct hc_lane *lane, const st
     context->executor.status = post_more(context, lane, transfer);
 }
 
-bool hc_transfers_finish(hiercoll_context *context, struct hc_lane *lane)
+__attribute__((flatten)) bool hc_transfers_finish(hiercoll_context *context, struct hc_lane *lane)
 {
     hiercoll_status status = HIERCOLL_OK;
     bool all = true;

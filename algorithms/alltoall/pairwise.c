@@ -21,16 +21,16 @@ static bool pairwise_round(const struct hc_shape *shape, unsigned number, struct
     int size = shape->size, me = hc_my_position(shape), first = 1 + (int)number * shape->parameter;
     int end = first + shape->parameter < size ? first + shape->parameter : size;
     for (int distance = first; distance < end; distance++) {
-        int to = (me + distance) % size;
-        size_t bytes = hc_block_bytes(shape, HC_IN, to);
-        if (bytes && hc_is_remote(shape, hc_rank_at(shape, to)))
-            hc_send(round, hc_rank_at(shape, to), hc_block(shape->in, to), bytes);
-    }
-    for (int distance = first; distance < end; distance++) {
         int from = (me - distance + size) % size;
         size_t bytes = hc_block_bytes(shape, HC_OUT, from);
         if (bytes && hc_is_remote(shape, hc_rank_at(shape, from)))
             hc_receive(round, hc_rank_at(shape, from), hc_block(shape->out, from), bytes);
+    }
+    for (int distance = first; distance < end; distance++) {
+        int to = (me + distance) % size;
+        size_t bytes = hc_block_bytes(shape, HC_IN, to);
+        if (bytes && hc_is_remote(shape, hc_rank_at(shape, to)))
+            hc_send(round, hc_rank_at(shape, to), hc_block(shape->in, to), bytes);
     }
     size_t own = hc_block_bytes(shape, HC_OUT, me);
     if (number == 0 && own && !shape->node_major)

@@ -30,9 +30,11 @@ static bool linear_round(const struct hc_shape *shape, unsigned number, struct h
         if (hc_is_remote(shape, hc_rank_at(shape, position)))
             hc_move_run(shape, scatters ? HC_SEND : HC_RECEIVE, hc_rank_at(shape, position), 1,
                         hc_block(hc_row_of(shape), position), (struct hc_run){position, 1}, round);
-    if (number == 0 && !shape->node_major)
+    /* A long copy would hold up the sends that it followed, but it fills a wait for receives. */
+    unsigned batches = (unsigned)hc_divide_up((size_t)shape->size, HC_BLOCKS_PEERS);
+    if (number == (scatters ? batches : 0) && !shape->node_major)
         hc_copy_own_block(shape, hc_row_of(shape), round);
-    return first < shape->size;
+    return number <= batches;
 }
 
 static double linear_cost(const struct hc_shape *shape)

@@ -109,10 +109,10 @@ void hc_pass_runs(const struct hc_shape *shape, int distance, struct hc_run goin
 {
     int me = hc_team_of(shape).me;
     bool own = !shape->node_major && going.first == me && going.count == 1;
-    hc_move_run(shape, HC_SEND, hc_team_rank(shape, me + distance), peers,
-                own ? shape->in : hc_block(shape->out, going.first), going, round);
     hc_move_run(shape, HC_RECEIVE, hc_team_rank(shape, me - distance), peers,
                 hc_block(shape->out, coming.first), coming, round);
+    hc_move_run(shape, HC_SEND, hc_team_rank(shape, me + distance), peers,
+                own ? shape->in : hc_block(shape->out, going.first), going, round);
 }
 
 size_t hc_segment_within(const struct hc_shape *shape, size_t buffer, size_t blocks)
@@ -123,8 +123,7 @@ size_t hc_segment_within(const struct hc_shape *shape, size_t buffer, size_t blo
 
 size_t hc_direct_segment(const struct hc_shape *shape)
 {
-    bool overlaps = shape->node_major || !hc_among(shape->collective, HC_ALLTOALLS);
-    return hc_segment_within(shape, overlaps ? OVERLAPPED_SEGMENT : SIZE_MAX, 1);
+    return hc_segment_within(shape, shape->node_major ? OVERLAPPED_SEGMENT : SIZE_MAX, 1);
 }
 
 double hc_traffic_cost(const struct hc_shape *shape, struct hc_traffic traffic, size_t segment)
