@@ -42,6 +42,7 @@ const struct hc_algorithm *const hc_algorithms[] = {
     &hc_allreduce_node_pipeline,
     &hc_reduce_scatter_node_pipeline,
     &hc_scan_node_pipeline,
+    &hc_scan_node_chain,
     /* Whole blocks, between nodes. */
     &hc_gather_linear,
     &hc_gather_node_linear,

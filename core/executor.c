@@ -178,6 +178,7 @@ static size_t lay_out(hiercoll_context *context, const struct hc_job *job, char 
         lane->next = lane->end = NULL;
         lane->transfer_count = 0;
         lane->listens = false;
+        lane->passes = 0;
         lane->steps = carve(memory, &used, steps * sizeof *lane->steps);
         lane->transfers = carve(memory, &used, transfers * sizeof *lane->transfers);
         lane->stage[HC_IN] = carve(memory, &used, staged[HC_IN]);

@@ -7,7 +7,7 @@
 
 _Static_assert((int)HC_LARGEST_UNIT <= (int)HC_NET_MAX_MESSAGE, "a fragment holds whole units");
 
-enum { LONG_TRANSFER = 512 << 10 };
+enum { LONG_TRANSFER = 512 << 10, PASSES_PER_FULL_ONE = 16 };
 
 static bool is_sending(const struct hc_transfer *transfer) { return hc_step_sends(transfer->step); }
 
@@ -154,6 +154,13 @@ static size_t fragment_bytes(const struct hc_plan *plan, const struct hc_lane *l
     return hc_whole_units(eager ? HC_EAGER_BYTES : HC_NET_MAX_MESSAGE, plan->problem.unit);
 }
 
+/* Nothing follows from its end but the end of its round. */
+static bool is_idle(const struct hc_transfer *transfer)
+{
+    return is_posted(transfer) && transfer->posted == 1 && !transfer->fragments[0].bounce &&
+           transfer->step->kind != HC_RECEIVE_REDUCE;
+}
+
 /* After a system call each return is mispredicted, so this and the next keep the stack shallow. */
 __attribute__((flatten)) void hc_transfer_begin(hiercoll_context *context, struct hc_lane *lane, const struct hc_step *step)
 {
@@ -174,8 +181,13 @@ __attribute__((flatten)) bool hc_transfers_finish(hiercoll_context *context, str
 {
     hiercoll_status status = HIERCOLL_OK;
     bool all = true;
+    /* Each fruitless test makes a host poll its network, and one is enough to hold up the round.
+     * Now and then all are tested, so that failures show. */
+    bool thrifty = context->runtime->net->calls_host && ++lane->passes % PASSES_PER_FULL_ONE;
     for (size_t i = 0; i < lane->transfer_count && !status; i++) {
         struct hc_transfer *transfer = &lane->transfers[i];
+        if (!all && thrifty && is_idle(transfer))
+            continue;
         for (size_t before = SIZE_MAX; !status && before != transfer->finished;) {
             before = transfer->finished;
             status = post_more(context, lane, transfer);

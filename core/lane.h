@@ -41,7 +41,7 @@ struct hc_lane {
     char *stage[2]; /* by role: the lane's own copy of the segment, if it needs one */
     int number, phase_number;
     enum hc_lane_state state;
-    unsigned round;
+    unsigned round, passes;
     struct hc_step *steps;
     struct hc_shape shape;
 };

@@ -145,12 +145,7 @@ double hc_neighbours_cost(const struct hc_shape *shape, int neighbours)
     const struct hc_machine *machine = shape->problem->machine;
     if (!shape->node_major)
         return neighbours * machine->network.overhead + hc_shared_cost(shape, 0, 0, 2 * neighbours);
-    if (!machine->crowded)
-        return hc_shared_cost(shape, 0, neighbours, 2 * neighbours);
-    /* Where ranks share cores, a writer waits for its reader's turn whenever its ring is full. A
-     * rank that receives in both phases waits for two turns, where one would have done. */
-    return hc_shared_cost(shape, 0, neighbours, 4 * neighbours) +
-           (hc_scatters(shape) ? 0 : 2 * machine->network.latency);
+    return hc_shared_cost(shape, 0, neighbours, 2 * neighbours);
 }
 
 int hc_link_sharers(const struct hc_shape *shape)

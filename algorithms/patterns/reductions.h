@@ -35,6 +35,7 @@ extern const struct hc_algorithm hc_reduce_node_pipeline;
 extern const struct hc_algorithm hc_allreduce_node_simple, hc_allreduce_node_pipeline;
 extern const struct hc_algorithm hc_allreduce_node_multi_leader;
 extern const struct hc_algorithm hc_reduce_scatter_node_pipeline;
+extern const struct hc_algorithm hc_scan_node_chain;
 extern const struct hc_algorithm hc_scan_node_pipeline;
 
 #endif
