@@ -65,14 +65,21 @@ static void node_linear_compose(const struct hc_problem *problem, struct hc_sche
     int first = hierarchy->node_first[hierarchy->my_node];
     schedule->segment = hc_direct_segment(&shape);
 
-    /* What has furthest to go leaves first, and what is nearest is read first. */
-    if (with_root && !hc_scatters(&shape))
-        hc_add_blocks_phase(problem, &hc_shared_blocks, &hierarchy->node_run, schedule)->out.block =
-            first;
-    hc_add_blocks_phase(problem, &hc_gather_linear, &hierarchy->everyone, schedule);
-    if (with_root && hc_scatters(&shape))
-        hc_add_blocks_phase(problem, &hc_shared_pairs, &hierarchy->node_run, schedule)->in.block =
-            first;
+    /* What has furthest to go leaves first, unless the root would have to wait for it. What is
+     * nearest is read first. */
+    bool equal = problem->collective == HIERCOLL_SCATTER, scatters = hc_scatters(&shape);
+    bool network_first = scatters && !(equal && problem->bytes > HC_EAGER_BYTES);
+    if (network_first)
+        hc_add_blocks_phase(problem, &hc_gather_linear, &hierarchy->everyone, schedule);
+    if (with_root) {
+        const struct hc_algorithm *local = equal      ? &hc_shared_deal
+                                           : scatters ? &hc_shared_pairs
+                                                      : &hc_shared_blocks;
+        struct hc_phase *phase = hc_add_blocks_phase(problem, local, &hierarchy->node_run, schedule);
+        (scatters ? &phase->in : &phase->out)->block = first;
+    }
+    if (!network_first)
+        hc_add_blocks_phase(problem, &hc_gather_linear, &hierarchy->everyone, schedule);
 }
 
 static double node_linear_cost(const struct hc_shape *shape)

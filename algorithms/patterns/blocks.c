@@ -4,7 +4,7 @@
 
 enum {
     TYPICAL_BYTES = 4 << 10, /* stands in for a size that only some ranks know */
-    OVERLAPPED_SEGMENT = 512 << 10,
+    OVERLAPPED_SEGMENT = 1 << 20,
 };
 
 static int wrap(int number, int size)
