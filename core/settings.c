@@ -34,7 +34,7 @@ struct setting {
 static const char *const nets[] = {[HC_NET_AUTO] = "auto",
                                    [HC_NET_UCX] = "ucx",
                                    [HC_NET_VERBS] = "verbs",
-                                   [HC_NET_HOST] = "host",
+                                   [HC_NET_TCP] = "tcp", [HC_NET_HOST] = "host",
                                    NULL};
 
 /* clang-format off */
@@ -43,7 +43,7 @@ static const struct setting table[] = {
      .meaning = "An INI file of settings and tuning rules."},
     {"REPORT", AT(report), TEXT, OWN, "", "a path, or -",
      .meaning = "Rank 0 writes what ran to this file as JSON; - prints a table."},
-    {"NET", AT(net), CHOICE, AGREED, "auto", "auto, ucx, verbs or host",
+    {"NET", AT(net), CHOICE, AGREED, "auto", "auto, ucx, verbs, tcp or host",
      "The transport between nodes.", .choices = nets},
     {"SHM", AT(shm), FLAG, AGREED, "yes", YES_OR_NO,
      .meaning = "Use shared memory. Without it every rank is a node of its own."},
@@ -77,6 +77,8 @@ static const struct setting table[] = {
      "auto, or bytes per second or a rate with a unit (25Gbit/s, 12.5GB/s) from 1kB/s to 1000Tbit/s",
      "One node's network bandwidth, for choosing algorithms.",
      HC_BYTES_PER_SECOND, 1000, 125000000000000, NULL},
+    {"TCP_INTERFACE", AT(tcp_interface), TEXT, OWN, "", "an interface name",
+     .meaning = "This rank's interface for the tcp transport; unset takes the only one that is up."},
     {"VERBS_DEVICE", AT(verbs_device), TEXT, OWN, "", "a device name",
      .meaning = "This rank's RDMA device for the verbs transport; unset picks one."},
     {"VERBS_PORT", AT(verbs_port), INDEX, OWN, "auto", "auto, or 1 to 255",

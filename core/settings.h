@@ -4,7 +4,7 @@
 
 #include "hiercoll.h"
 
-enum hc_net_choice { HC_NET_AUTO, HC_NET_UCX, HC_NET_VERBS, HC_NET_HOST };
+enum hc_net_choice { HC_NET_AUTO, HC_NET_UCX, HC_NET_VERBS, HC_NET_TCP, HC_NET_HOST };
 
 /* Asks for an algorithm. The first rule that matches a call, and whose algorithm can serve it,
  * wins. Bytes are those of hc_problem; a rule with a size range never matches HC_UNKNOWN_BYTES. */
@@ -32,6 +32,7 @@ struct hc_settings {
     double timeout; /* seconds; 0 is none */
     bool progress_thread;
     char report[HC_SETTING_TEXT];
+    char tcp_interface[HC_SETTING_TEXT];
     char verbs_device[HC_SETTING_TEXT];
     char verbs_group[HC_SETTING_TEXT];
     int verbs_port, verbs_gid; /* -1 is automatic */

@@ -2,6 +2,7 @@
 #include "transports/driver.h"
 
 #include <alloca.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -104,4 +105,41 @@ hiercoll_status hc_net_share(const struct hc_net_setup *setup, bool able, char w
         return status;
     hc_net_because(why, "a rank is out of memory");
     return HIERCOLL_NOT_SUPPORTED;
+}
+
+/* Passes an empty message to the next rank. */
+static bool pass_message(struct hc_net *net, int previous, int next)
+{
+    enum { PATIENCE_MICROSECONDS = 20000000 };
+    void *pending[2] = {NULL, NULL};
+    bool passed = net->receive(net, previous, INT32_MAX, NULL, 0, &pending[0]) == HIERCOLL_OK &&
+                  net->send(net, next, INT32_MAX, NULL, 0, &pending[1]) == HIERCOLL_OK;
+    int64_t deadline = hc_net_microseconds() + PATIENCE_MICROSECONDS;
+    for (int i = 1; i >= 0; i--) {
+        for (; passed && pending[i]; sched_yield()) {
+            bool late = hc_net_microseconds() > deadline, done = false;
+            net->progress(net);
+            hiercoll_status status = net->test(net, pending[i], &done);
+            if (done || status != HIERCOLL_OK)
+                pending[i] = NULL;
+            passed = status == HIERCOLL_OK && (done || !late);
+        }
+        if (pending[i])
+            net->cancel(net, pending[i]);
+    }
+    return passed;
+}
+
+hiercoll_status hc_net_check_reach(const struct hc_net_setup *setup, struct hc_net *net,
+                                   char why[HC_NET_TEXT])
+{
+    int previous = (setup->rank + setup->size - 1) % setup->size;
+    int next = (setup->rank + 1) % setup->size;
+    char reason[HC_NET_TEXT];
+    hc_net_because(reason, "%s can't pass a message from rank %d or to rank %d", net->name, previous,
+                   next);
+    hiercoll_status status = hc_net_agree(setup, pass_message(net, previous, next), reason, net);
+    if (status != HIERCOLL_OK)
+        hc_net_because(why, "%s", reason);
+    return status;
 }

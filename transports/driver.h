@@ -43,6 +43,9 @@ static inline int64_t hc_net_microseconds(void)
     return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
+/* What a message that has no receive yet counts for: even the shortest may take a whole buffer. */
+static inline size_t hc_net_charge(size_t bytes) { return bytes + (8 << 10); }
+
 /* Writes a reason, and returns false. */
 __attribute__((format(printf, 2, 3))) bool hc_net_because(char why[HC_NET_TEXT], const char *format,
                                                           ...);
@@ -56,5 +59,10 @@ hiercoll_status hc_net_agree(const struct hc_net_setup *setup, bool able, char w
  * may give different sizes: records lie *stride bytes apart. */
 hiercoll_status hc_net_share(const struct hc_net_setup *setup, bool able, char why[HC_NET_TEXT],
                              const void *mine, size_t bytes, void **all, size_t *stride);
+
+/* Collective, and agreed as above. Connections are made on first need, when it is too late to step
+ * down. A ring of them shows whether these ranks have a way to each other at all. */
+hiercoll_status hc_net_check_reach(const struct hc_net_setup *setup, struct hc_net *net,
+                                   char why[HC_NET_TEXT]);
 
 #endif

@@ -22,7 +22,9 @@ library_sources += files(
 
 # By name: the plugins that are built, and what each is made of.
 net_plugins = {}
-plugin_parts = {}
+plugin_parts = {
+  'tcp': [files('tcp/connect.c', 'tcp/open.c', 'tcp/stream.c', 'tcp/transfer.c'), []],
+}
 
 ucx = dependency('ucx', version: '>=1.10', required: get_option('ucx'))
 if ucx.found()

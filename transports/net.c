@@ -13,6 +13,7 @@ static const struct {
 } transports[] = {
     [HC_NET_UCX] = {"ucx", "why_not_ucx"},
     [HC_NET_VERBS] = {"verbs", "why_not_verbs"},
+    [HC_NET_TCP] = {"tcp", "why_not_tcp"},
     [HC_NET_HOST] = {"host", "why_not_host"},
 };
 
@@ -145,7 +146,7 @@ static hiercoll_status open_best(const struct hc_net_setup *setup, const char *n
 
 static void note_multicast(const struct hc_net_setup *setup, struct hc_net_outcome *outcome)
 {
-    if (setup->settings->net == HC_NET_UCX || setup->settings->net == HC_NET_HOST)
+    if (setup->settings->net != HC_NET_AUTO && setup->settings->net != HC_NET_VERBS)
         hc_net_because(outcome->no_multicast, "HIERCOLL_NET=%s has none", outcome->net->name);
     note(setup, "why_not_multicast", outcome->no_multicast);
     if (outcome->no_multicast[0] && setup->rank == 0)

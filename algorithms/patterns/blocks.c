@@ -145,7 +145,8 @@ double hc_neighbours_cost(const struct hc_shape *shape, int neighbours)
     const struct hc_machine *machine = shape->problem->machine;
     if (!shape->node_major)
         return neighbours * machine->network.overhead + hc_shared_cost(shape, 0, 0, 2 * neighbours);
-    return hc_shared_cost(shape, 0, neighbours, 2 * neighbours);
+    /* Where ranks share cores, writers and readers can't copy at the same time. */
+    return hc_shared_cost(shape, 0, neighbours, (machine->crowded ? 4 : 2) * neighbours);
 }
 
 int hc_link_sharers(const struct hc_shape *shape)

@@ -15,28 +15,35 @@ foreach _, plugin : net_plugins
   built_plugins += plugin
 endforeach
 
-if 'ucx' in net_plugins
-  over_tcp = ['HIERCOLL_UCX_TLS=tcp', 'HIERCOLL_UCX_NET_DEVICES=lo']
-  foreach name, row : {
-    'ucx': [contract, [], 'unit'],
-    'ucx-vanish': [contract, ['vanish'], 'unit'],
-    'choice': [executable('choice', 'choice.c', dependencies: net_harness_dep), [], 'unit'],
-    'ucx-killed': [find_program('killed-rank'), [net_job], 'tools'],
+on_loopback = ['HIERCOLL_TCP_INTERFACE=lo', 'HIERCOLL_UCX_TLS=tcp', 'HIERCOLL_UCX_NET_DEVICES=lo']
+own_cases = {
+  'tcp': {'tcp-strangers': [contract, ['strangers'], 'unit']},
+  'ucx': {'choice': [executable('choice', 'choice.c', dependencies: net_harness_dep), [], 'unit']},
+}
+foreach net, cases : own_cases
+  if net not in net_plugins
+    continue
+  endif
+  cases += {
+    net: [contract, [], 'unit'],
+    net + '-vanish': [contract, ['vanish'], 'unit'],
+    net + '-killed': [find_program('killed-rank'), [net_job], 'tools'],
   }
+  foreach name, row : cases
     test(
       'transport-' + name,
       row[0],
       args: row[1],
-      env: over_tcp + 'HIERCOLL_NET=ucx',
+      env: on_loopback + ['HIERCOLL_NET=' + net],
       depends: built_plugins,
       suite: row[2],
       is_parallel: false,
       timeout: 60,
     )
   endforeach
-endif
+endforeach
 
-if built_plugins.length() == 2
+if 'ucx' in net_plugins and 'verbs' in net_plugins
   rdma_checks = []
   rdma_programs = [contract]
   if get_option('b_sanitize') != 'none' or 'ompi4' not in mpi_suites

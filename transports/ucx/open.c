@@ -1,13 +1,12 @@
 #include "core/settings.h"
 #include "transports/ucx/ucx.h"
 
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
-enum { LEAST_MEMLOCK = 512 << 20, REACH_MICROSECONDS = 20000000 };
+enum { LEAST_MEMLOCK = 512 << 20 };
 
 static bool succeeded(ucs_status_t status, const char *call, char why[HC_NET_TEXT])
 {
@@ -191,42 +190,6 @@ static hiercoll_status share_addresses(const struct hc_net_setup *setup, struct 
     return status;
 }
 
-/* Passes an empty message to the next rank. What it leaves pending is cancelled with the rest. */
-static bool pass_message(struct hc_net *net, int previous, int next)
-{
-    void *pending[2];
-    if (net->receive(net, previous, INT32_MAX, NULL, 0, &pending[0]) != HIERCOLL_OK ||
-        net->send(net, next, INT32_MAX, NULL, 0, &pending[1]) != HIERCOLL_OK)
-        return false;
-    int64_t deadline = hc_net_microseconds() + REACH_MICROSECONDS;
-    for (int i = 1; i >= 0; i--) {
-        for (bool done = !pending[i]; !done; sched_yield()) {
-            bool late = hc_net_microseconds() > deadline;
-            net->progress(net);
-            if (net->test(net, pending[i], &done) != HIERCOLL_OK || (late && !done))
-                return false;
-        }
-    }
-    return true;
-}
-
-/* Endpoints are made on first need, when it is too late to step down. A ring of them shows whether
- * these ranks have a way to each other at all. */
-static hiercoll_status check_reach(struct hc_ucx *ucx, char text[HC_NET_TEXT])
-{
-    int rank = ucx->setup->rank, size = ucx->setup->size;
-    int previous = (rank + size - 1) % size, next = (rank + 1) % size;
-    char why[HC_NET_TEXT];
-    hc_net_because(why, "UCX can't pass a message from rank %d or to rank %d", previous, next);
-    ucx->closing = true; /* for silence */
-    hiercoll_status status =
-        hc_net_agree(ucx->setup, pass_message(&ucx->net, previous, next), why, &ucx->net);
-    ucx->closing = false;
-    if (status != HIERCOLL_OK)
-        hc_net_because(text, "%s", why);
-    return status;
-}
-
 static hiercoll_status ucx_open(const struct hc_net_setup *setup, bool multicast,
                                 struct hc_net_outcome *outcome)
 {
@@ -235,8 +198,10 @@ static hiercoll_status ucx_open(const struct hc_net_setup *setup, bool multicast
     hiercoll_status status = share_addresses(setup, ucx, outcome->text);
     if (!ucx)
         return status;
+    ucx->closing = true; /* for silence */
     if (status == HIERCOLL_OK)
-        status = check_reach(ucx, outcome->text);
+        status = hc_net_check_reach(setup, &ucx->net, outcome->text);
+    ucx->closing = false;
     if (status != HIERCOLL_OK) {
         destroy(ucx);
         return status;

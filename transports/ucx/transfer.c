@@ -7,9 +7,8 @@
 enum {
     LOOK_MICROSECONDS = 200000,
     AWAIT_MICROSECONDS = 1000000,
-    /* UCX keeps any amount of data that has no receive yet, in a buffer of some KiB per message. */
+    /* UCX keeps any amount of data that has no receive yet. */
     ALLOWANCE = 2 << 20,
-    MESSAGE_CHARGE = 8 << 10,
 };
 
 /* Taken before a transfer starts, since one that has started can't always be called back. */
@@ -50,7 +49,7 @@ static void retire(struct hc_ucx *ucx, struct hc_ucx_transfer *transfer)
  * intervals vary, so that no regular pattern of tags escapes. */
 static bool must_wait(struct hc_ucx *ucx, struct hc_ucx_peer *peer, size_t bytes)
 {
-    peer->allowance -= MESSAGE_CHARGE + (int64_t)bytes;
+    peer->allowance -= (int64_t)hc_net_charge(bytes);
     if (peer->allowance >= -ALLOWANCE)
         return false;
     peer->allowance = rand_r(&ucx->seed) % ALLOWANCE;
