@@ -82,6 +82,7 @@ static hiercoll_status post(hiercoll_context *context, const struct hc_lane *lan
     }
     transfer->fragments[transfer->posted++ % HC_FRAGMENTS_IN_FLIGHT] = fragment;
     transfer->posted_bytes += bytes;
+    transfer->bounces |= fragment.bounce != NULL;
     return HIERCOLL_OK;
 }
 
@@ -135,7 +136,7 @@ static hiercoll_status post_more(hiercoll_context *context, const struct hc_lane
     hiercoll_status status = HIERCOLL_OK;
     while (!status && !is_posted(transfer) && (!transfer->after || is_posted(transfer->after)) &&
            transfer->posted < transfer->finished + HC_FRAGMENTS_IN_FLIGHT &&
-           transfer->posted_bytes - transfer->finished_bytes <= HC_NET_MAX_MESSAGE)
+           (!transfer->bounces || transfer->posted_bytes - transfer->finished_bytes <= HC_NET_MAX_MESSAGE))
         status = post(context, lane, transfer);
     return status;
 }
@@ -157,7 +158,7 @@ static size_t fragment_bytes(const struct hc_plan *plan, const struct hc_lane *l
 /* Nothing follows from its end but the end of its round. */
 static bool is_idle(const struct hc_transfer *transfer)
 {
-    return is_posted(transfer) && transfer->posted == 1 && !transfer->fragments[0].bounce &&
+    return is_posted(transfer) && transfer->posted == 1 && !transfer->bounces &&
            transfer->step->kind != HC_RECEIVE_REDUCE;
 }
 
@@ -167,6 +168,7 @@ __attribute__((flatten)) void hc_transfer_begin(hiercoll_context *context, struc
     struct hc_transfer *transfer = &lane->transfers[lane->transfer_count++];
     transfer->step = step;
     transfer->after = NULL;
+    transfer->bounces = false;
     transfer->fragment_bytes = fragment_bytes(context->executor.plan, lane, step);
     transfer->posted = transfer->posted_bytes = transfer->finished = transfer->finished_bytes = 0;
     for (const struct hc_transfer *earlier = transfer; earlier-- > lane->transfers;)

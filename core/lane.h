@@ -24,6 +24,7 @@ struct hc_transfer {
     const struct hc_transfer *after; /* the same way between the same ranks, so it goes first */
     size_t fragment_bytes, posted_bytes, finished_bytes;
     size_t posted, finished; /* fragments */
+    bool bounces;            /* so fewer of them may be in flight */
     struct hc_fragment fragments[HC_FRAGMENTS_IN_FLIGHT];
 };
 

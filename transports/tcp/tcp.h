@@ -23,6 +23,9 @@ struct hc_tcp_header {
     uint32_t bytes;
     uint32_t consumed; /* all that this side has received from the other, as charged */
     uint32_t ticket;   /* if not 0, the send lasts until a receipt quotes it */
+    /* The kernel copies a message to the start of a page. On some processors that takes five times
+     * as long if a page-aligned payload lands a few bytes further on than it began. */
+    char padding[48];
 };
 
 /* A send, a receive, or a message that came before its receive. */

@@ -4,8 +4,9 @@
 #include <errno.h>
 
 enum {
-    /* Past so much that a peer has not received, each send waits for its receive. */
-    MOST_AHEAD = 4 << 20,
+    /* Past so much that a peer has not received, each send waits for its receive. It is more than
+     * sockets hold, or word of what was received would always come too late. */
+    MOST_AHEAD = 12 << 20,
     MOST_UNPOLLED = 1, /* peers that it is faster to try than to ask about */
     ACCEPT_MICROSECONDS = 10000,
 };
