@@ -2,6 +2,7 @@
 #include "transports/driver.h"
 
 #include <alloca.h>
+#include <glob.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -17,6 +18,15 @@ bool hc_net_because(char why[HC_NET_TEXT], const char *format, ...)
     (void)vsnprintf(why, HC_NET_TEXT, format, arguments);
     va_end(arguments);
     return false;
+}
+
+/* Cheap enough for every job, unlike loading a plugin to ask it. */
+bool hc_net_has_rdma_device(void)
+{
+    glob_t found;
+    bool any = glob("/dev/infiniband/uverbs*", GLOB_NOSORT, NULL, &found) == 0;
+    globfree(&found);
+    return any;
 }
 
 struct tally {

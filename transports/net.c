@@ -4,7 +4,6 @@
 #include "core/settings.h"
 #include "transports/driver.h"
 
-#include <glob.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -32,15 +31,6 @@ bool hc_net_probe(int choice, const struct hc_settings *settings, char text[HC_N
 {
     const struct hc_net_driver *driver = driver_of(choice, text);
     return driver && driver->probe(settings, text);
-}
-
-/* Cheap enough for every job, unlike loading a plugin to ask it. */
-bool hc_net_has_rdma_device(void)
-{
-    glob_t found;
-    bool any = glob("/dev/infiniband/uverbs*", GLOB_NOSORT, NULL, &found) == 0;
-    globfree(&found);
-    return any;
 }
 
 static bool wants_multicast(const struct hc_settings *settings)

@@ -77,6 +77,31 @@ static void nothing_meets_megabytes(struct group *world, const struct options *o
                        &random);
 }
 
+/* After enough repeats the same call comes with other buffers, and then with one thing changed. */
+static void calls_that_keep_coming_back(struct group *world, const struct options *options)
+{
+    struct random random = {options->seed};
+    EACH_COLLECTIVE (collective, options)
+        for (enum mode mode = 0; mode < MODES; mode++) {
+            if (!(options->modes >> mode & 1) || (world->is_slow && !random_one_in(&random, 12)))
+                continue;
+            struct spec spec = {collective, mode}, changed;
+            spec_draw(&spec, &random, world->size, random_one_in(&random, 4) ? 200000 : 4000);
+            spec.derived = spec.free_early = false;
+            spec.grain = 1;
+            changed = random_one_in(&random, 2) ? vary(world, spec, &random) : spec;
+            changed.in_place ^= changed.seed == spec.seed;
+            struct trial *trials[] = {trial_create(world, &spec), trial_create(world, &spec),
+                                      trial_create(world, &changed)};
+            for (int i = -20; i < 6; i++) {
+                trial_start(trials[i < 0 ? 0 : i % 3]);
+                trial_finish(trials[i < 0 ? 0 : i % 3]);
+            }
+            for (size_t i = 0; i < COUNT_OF(trials); i++)
+                trial_destroy(trials[i]);
+        }
+}
+
 /* Some hosts drop a call with count 0 but pass on one with an empty type. */
 static void empty_calls_leave_no_trace(struct group *world, const struct options *options)
 {
@@ -275,6 +300,7 @@ const struct test data_tests[] = {
     TEST(strided_meets_plain, 0),
     TEST(ignored_arguments, 0),
     TEST(nothing_meets_megabytes, 0),
+    TEST(calls_that_keep_coming_back, 0),
     TEST(empty_calls_leave_no_trace, 0),
     TEST(handles_freed_and_reused, 0),
     TEST(awkward_types, 0),

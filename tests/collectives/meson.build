@@ -58,6 +58,10 @@ foreach name, row : {
     ['HIERCOLL_SHM=0', 'HIERCOLL_NET=ucx', 'UCX_TLS=self,tcp', 'UCX_NET_DEVICES=lo'],
     ['--ranks', '3', '--seed', '4'],
   ],
+  'random calls on processes over TCP': [
+    ['HIERCOLL_SHM=0', 'HIERCOLL_NET=tcp', 'HIERCOLL_TCP_INTERFACE=lo'],
+    ['--ranks', '4', '--seed', '11'],
+  ],
   'known kinds of fault on processes': [[], ['--ranks', '3', 'named']],
   'a short soak': [[], ['--ranks', '3', '--soak', '--cases', '400', '--most-bytes', '100000']],
 }

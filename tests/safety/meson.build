@@ -24,6 +24,7 @@ foreach name, suites : {
   'buffers': ['unit'],
   'diagnosis': ['unit', 'threads'],
   'requests': ['unit', 'threads'],
+  'routines': ['unit'],
 }
   program = executable('test_' + name, 'test_' + name + '.c', dependencies: safety_dep)
   test(name, program, suite: suites, timeout: 120, is_parallel: false)

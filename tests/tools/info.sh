@@ -6,7 +6,7 @@ info=$1 root=$(dirname "$0")/../..
 
 run 0 "$info"
 for fact in 'instruction set +[a-z]' 'shm +available' 'ucx +(un)?available: .' \
-    'verbs +(un)?available: .' 'HIERCOLL_SHM +yes +\(default\)' 'allreduce .* shared_direct'; do
+    'tcp +(un)?available: .' 'verbs +(un)?available: .' 'HIERCOLL_SHM +yes +\(default\)' 'allreduce .* shared_direct'; do
     shows "$fact"
 done
 

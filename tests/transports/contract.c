@@ -1,6 +1,6 @@
 /* What transports/net.h promises, on the transport that the environment names.
  *
- *     contract [CASE...]        with no CASE, all that suit the transport but `vanish`
+ *     contract [CASE...]        with no CASE, all that suit the transport but the last two
  *
  * Between cases no rank calls its transport, so each case also shows that a complete transfer needs
  * no further call. */
@@ -8,6 +8,7 @@
 #include "tests/transports/devices.h"
 #include "tests/transports/harness.h"
 
+#include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -228,6 +229,42 @@ static void vanish(struct net_rank *self)
     free(message.data);
 }
 
+/* ---- Callers that are not of the job ---- */
+
+enum { STRANGERS = 80 }; /* more than a listener keeps waiting */
+
+/* Silence, a little noise, or a greeting from "rank 0" with the wrong secret. */
+static int call_as_stranger(const struct sockaddr_in *address, int number)
+{
+    static const char zeros[100];
+    int line = socket(AF_INET, SOCK_STREAM, 0);
+    REQUIRE(line >= 0 && !connect(line, (const struct sockaddr *)address, sizeof *address));
+    REQUIRE(write(line, zeros, (size_t[]){0, 0, 0, 0, 0, 0, 3, 3, 3, sizeof zeros}[number % 10]) >= 0);
+    return line;
+}
+
+/* The ranks are threads, so their listeners are among this process's descriptors. */
+static void strangers(struct net_rank *self)
+{
+    int lines[RANKS * STRANGERS], count = 0;
+    for (int listener = 0; self->rank == 0 && listener < 64; listener++) {
+        struct sockaddr_in address = {0};
+        int listening = 0;
+        getsockopt(listener, SOL_SOCKET, SO_ACCEPTCONN, &listening, &(socklen_t){sizeof(int)});
+        getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address});
+        if (!listening || address.sin_family != AF_INET)
+            continue;
+        REQUIRE(address.sin_addr.s_addr == htonl(INADDR_LOOPBACK) && count < RANKS * STRANGERS);
+        for (int i = 0; i < STRANGERS; i++)
+            lines[count++] = call_as_stranger(&address, i);
+    }
+    REQUIRE(self->rank > 0 || count == RANKS * STRANGERS);
+    net_meet(self);
+    every_pair(self);
+    while (count > 0)
+        close(lines[--count]);
+}
+
 /* ---- Running ---- */
 
 enum need { ANY, PLUGIN, MULTICAST, ASKED };
@@ -250,6 +287,7 @@ static const struct {
     {"multicast_stream", multicast_stream, MULTICAST},
     {"multicast_backlog_is_bounded", multicast_backlog_is_bounded, MULTICAST},
     {"vanish", vanish, ASKED},
+    {"strangers", strangers, ASKED},
 };
 
 static void run_case(struct net_rank *self, size_t index)

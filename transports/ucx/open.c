@@ -22,6 +22,9 @@ static bool start_ucp(const char *transports, int ranks, ucp_context_h *context,
         return false;
     if (transports)
         ucp_config_modify(config, "TLS", transports);
+    /* Over TCP a copy costs less than a rendezvous up to about here, and not only up to 20 KiB. */
+    if (!hc_net_has_rdma_device() && !getenv("UCX_RNDV_THRESH") && !getenv("HIERCOLL_UCX_RNDV_THRESH"))
+        ucp_config_modify(config, "RNDV_THRESH", "300K");
     ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES |
                                          UCP_PARAM_FIELD_TAG_SENDER_MASK |
                                          UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
@@ -206,7 +209,6 @@ static hiercoll_status ucx_open(const struct hc_net_setup *setup, bool multicast
         destroy(ucx);
         return status;
     }
-    ucx->rdma = outcome->rdma;
     outcome->net = &ucx->net;
     return HIERCOLL_OK;
 }

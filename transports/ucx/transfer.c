@@ -69,10 +69,6 @@ static hiercoll_status ucx_send(struct hc_net *net, int rank, int tag, const voi
     ucp_tag_t full_tag = hc_ucx_tag(HC_UCX_DATA, ucx->setup->rank, tag);
     ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_MEMORY_TYPE,
                                   .memory_type = UCS_MEMORY_TYPE_HOST};
-    /* Over TCP this raises the rendezvous threshold from 20 KiB: a copy costs less than the wait.
-     */
-    if (!ucx->rdma)
-        params.op_attr_mask |= UCP_OP_ATTR_FLAG_FAST_CMPL;
     void *request = must_wait(ucx, &ucx->peers[rank], bytes)
                         ? ucp_tag_send_sync_nbx(endpoint, data, bytes, full_tag, &params)
                         : ucp_tag_send_nbx(endpoint, data, bytes, full_tag, &params);

@@ -41,7 +41,7 @@ struct hc_ucx {
     unsigned looks;
     unsigned seed;
     int lost; /* a rank known to be gone, or -1 */
-    bool closing, rdma;
+    bool closing;
 };
 
 enum hc_ucx_kind { HC_UCX_DATA, HC_UCX_PING, HC_UCX_LOSS };
