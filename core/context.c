@@ -121,15 +121,19 @@ static hiercoll_context *prepare(hiercoll_runtime *runtime, const int *ranks, in
     hc_lock(runtime, &runtime->lock);
     dispose_retired(runtime);
     if (hierarchy->node.size > 1)
-        hc_channel_open(&context->channel, &runtime->arena, size, hierarchy->node.size,
-                        hc_ring_count(hierarchy->levels - (hierarchy->nodes > 1)), context->machine.crowded, &mailbox);
+        hc_channel_open(&context->channel, &runtime->arena, (struct hc_channel_needs){.ranks = size, .peers = hierarchy->node.size, .rings = hc_ring_count(hierarchy->levels - (hierarchy->nodes > 1)), .crowded = context->machine.crowded, .fleeting = runtime->retired}, &mailbox);
     context->tag = take_tag(runtime);
     link_into(&runtime->contexts, context);
     hc_unlock(runtime, &runtime->lock);
     context->serial =
         (int)(atomic_fetch_add(&runtime->contexts_made, 1) % (INT32_MAX / HC_MAX_WINDOW));
-    context->cards[size] = (struct hc_card){context->tag, context->serial,
-                                            (uint32_t)(mailbox.offset / HC_ARENA_GRAIN), (uint16_t)mailbox.ring.slots, (uint16_t)mailbox.ring.slot_bytes, mailbox.first_call, 0};
+    context->cards[size] = (struct hc_card){context->tag,
+                                            context->serial,
+                                            (uint32_t)(mailbox.offset / HC_ARENA_GRAIN),
+                                            (uint16_t)mailbox.ring.slots,
+                                            (uint16_t)mailbox.ring.slot_bytes,
+                                            mailbox.first_call,
+                                            0};
     /* A rank with neither a mailbox nor memory could not tell the others of a later failure. */
     if (hierarchy->node.size > 1 && !mailbox.offset && !build_hierarchy(context, true)) {
         hc_log("no memory for a context");
@@ -148,7 +152,9 @@ static void join_node(hiercoll_context *context)
         hc_channel_add_peer(
             &context->channel, i, rank,
             &hc_runtime_neighbour(context->runtime, context->members[rank].rank)->view,
-            &(struct hc_mailbox_address){(uint64_t)card->mailbox * HC_ARENA_GRAIN, card->first_call, {card->slots, card->slot_bytes}});
+            &(struct hc_mailbox_address){(uint64_t)card->mailbox * HC_ARENA_GRAIN,
+                                         card->first_call,
+                                         {card->slots, card->slot_bytes}});
     }
 }
 

@@ -258,7 +258,8 @@ __attribute__((noinline)) static hiercoll_status begin_lanes(hiercoll_context *c
     return status;
 }
 
-HC_INLINE void enter(hiercoll_context *context, const struct hc_job *job, const struct hc_plan *plan)
+HC_INLINE void enter(hiercoll_context *context, const struct hc_job *job,
+                     const struct hc_plan *plan)
 {
     struct hc_executor *executor = &context->executor;
     executor->job = job;

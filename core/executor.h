@@ -56,8 +56,9 @@ char *hc_lane_address(const struct hc_executor *executor, const struct hc_lane *
 hiercoll_status hc_lane_load(const struct hc_executor *executor, const struct hc_lane *lane,
                              char *to, struct hc_place from, size_t bytes);
 /* The same into memory of the library's own, with that copier for what is plain. */
-hiercoll_status hc_lane_load_with(hc_copier copy, const struct hc_executor *executor, const struct hc_lane *lane,
-                             char *to, struct hc_place from, size_t bytes);
+hiercoll_status hc_lane_load_with(hc_copier copy, const struct hc_executor *executor,
+                                  const struct hc_lane *lane, char *to, struct hc_place from,
+                                  size_t bytes);
 hiercoll_status hc_lane_store(const struct hc_executor *executor, const struct hc_lane *lane,
                               struct hc_place to, const char *from, size_t bytes);
 hiercoll_status hc_lane_copy(const struct hc_executor *executor, const struct hc_lane *lane,

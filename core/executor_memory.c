@@ -41,9 +41,8 @@ static inline struct piece user_piece(const struct hc_view *view, int block, siz
 }
 
 /* The first stretch of a range of `bytes` > 0. Leaves `place` within the block that holds it. */
-HC_INLINE struct piece
-first_piece(const struct hc_executor *executor, const struct hc_lane *lane, struct hc_place *place,
-            size_t bytes)
+HC_INLINE struct piece first_piece(const struct hc_executor *executor, const struct hc_lane *lane,
+                                   struct hc_place *place, size_t bytes)
 {
     const struct hc_direct *direct = &lane->direct[place->role];
     if (place->role == HC_SCRATCH)
@@ -84,8 +83,9 @@ static hiercoll_status unpack(struct piece piece, const char *from)
     return HIERCOLL_OK;
 }
 
-__attribute__((noinline)) char *hc_lane_address(const struct hc_executor *executor, const struct hc_lane *lane,
-                      struct hc_place place, size_t bytes)
+__attribute__((noinline)) char *hc_lane_address(const struct hc_executor *executor,
+                                                const struct hc_lane *lane, struct hc_place place,
+                                                size_t bytes)
 {
     char *address = hc_lane_direct(lane, &place, bytes);
     if (address || !bytes)
@@ -113,7 +113,8 @@ __attribute__((noinline)) char *hc_lane_address(const struct hc_executor *execut
 }
 
 static hiercoll_status move(const struct hc_executor *executor, const struct hc_lane *lane,
-                            struct hc_place place, char *packed, size_t bytes, bool packing, hc_copier copy)
+                            struct hc_place place, char *packed, size_t bytes, bool packing,
+                            hc_copier copy)
 {
     hiercoll_status status = HIERCOLL_OK;
     for (size_t done = 0; done < bytes && !status;) {
@@ -128,14 +129,16 @@ static hiercoll_status move(const struct hc_executor *executor, const struct hc_
     return status;
 }
 
-__attribute__((noinline)) hiercoll_status hc_lane_load(const struct hc_executor *executor, const struct hc_lane *lane,
-                             char *to, struct hc_place from, size_t bytes)
+__attribute__((noinline)) hiercoll_status hc_lane_load(const struct hc_executor *executor,
+                                                       const struct hc_lane *lane, char *to,
+                                                       struct hc_place from, size_t bytes)
 {
     return move(executor, lane, from, to, bytes, true, NULL);
 }
 
-hiercoll_status hc_lane_load_with(hc_copier copy, const struct hc_executor *executor, const struct hc_lane *lane,
-                             char *to, struct hc_place from, size_t bytes)
+hiercoll_status hc_lane_load_with(hc_copier copy, const struct hc_executor *executor,
+                                  const struct hc_lane *lane, char *to, struct hc_place from,
+                                  size_t bytes)
 {
     return move(executor, lane, from, to, bytes, true, copy);
 }

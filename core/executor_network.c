@@ -31,9 +31,9 @@ static hiercoll_status start(const hiercoll_context *context, const struct hc_la
 }
 
 /* Here it has to name the sender's context. */
-__attribute__((noinline)) static hiercoll_status start_multicast(const hiercoll_context *context, const struct hc_lane *lane,
-                                       const struct hc_step *step, char *data,
-                                       struct hc_fragment *fragment)
+__attribute__((noinline)) static hiercoll_status
+start_multicast(const hiercoll_context *context, const struct hc_lane *lane,
+                const struct hc_step *step, char *data, struct hc_fragment *fragment)
 {
     struct hc_net *net = context->runtime->net;
     const struct hc_group *group = lane->phase->group;
@@ -86,9 +86,10 @@ static hiercoll_status post(hiercoll_context *context, const struct hc_lane *lan
     return HIERCOLL_OK;
 }
 
-__attribute__((noinline)) static hiercoll_status deliver(const struct hc_executor *executor, const struct hc_lane *lane,
-                               const struct hc_transfer *transfer,
-                               const struct hc_fragment *fragment)
+__attribute__((noinline)) static hiercoll_status deliver(const struct hc_executor *executor,
+                                                         const struct hc_lane *lane,
+                                                         const struct hc_transfer *transfer,
+                                                         const struct hc_fragment *fragment)
 {
     const struct hc_step *step = transfer->step;
     struct hc_place to = hc_at(step->to, transfer->finished_bytes);
@@ -136,7 +137,8 @@ static hiercoll_status post_more(hiercoll_context *context, const struct hc_lane
     hiercoll_status status = HIERCOLL_OK;
     while (!status && !is_posted(transfer) && (!transfer->after || is_posted(transfer->after)) &&
            transfer->posted < transfer->finished + HC_FRAGMENTS_IN_FLIGHT &&
-           (!transfer->bounces || transfer->posted_bytes - transfer->finished_bytes <= HC_NET_MAX_MESSAGE))
+           (!transfer->bounces ||
+            transfer->posted_bytes - transfer->finished_bytes <= HC_NET_MAX_MESSAGE))
         status = post(context, lane, transfer);
     return status;
 }
@@ -163,7 +165,8 @@ static bool is_idle(const struct hc_transfer *transfer)
 }
 
 /* After a system call each return is mispredicted, so this and the next keep the stack shallow. */
-__attribute__((flatten)) void hc_transfer_begin(hiercoll_context *context, struct hc_lane *lane, const struct hc_step *step)
+__attribute__((flatten)) void hc_transfer_begin(hiercoll_context *context, struct hc_lane *lane,
+                                                const struct hc_step *step)
 {
     struct hc_transfer *transfer = &lane->transfers[lane->transfer_count++];
     transfer->step = step;

@@ -33,7 +33,10 @@ struct hc_frame {
     bool bound;
 };
 
-HC_INLINE size_t hc_segment_of(struct hc_frame frame) { return frame.bound ? 0 : frame.lane->segment; }
+HC_INLINE size_t hc_segment_of(struct hc_frame frame)
+{
+    return frame.bound ? 0 : frame.lane->segment;
+}
 
 /* False if the range is not one run of plain memory. */
 HC_INLINE bool hc_locate(struct hc_frame frame, const struct hc_place *place, size_t bytes,
@@ -70,8 +73,8 @@ HC_INLINE bool hc_exceeds_cache(const hiercoll_context *context)
 /* Storing a result that won't stay in the cache anyway would first read every line of it. */
 HC_INLINE bool hc_bypasses_cache(const hiercoll_context *context, const struct hc_step *step)
 {
-    return step->bytes > HC_LONGEST_SHORT_MESSAGE && step->to.role == HC_OUT && hc_exceeds_cache(context) &&
-           context->executor.job->key.collective != HIERCOLL_BCAST;
+    return step->bytes > HC_LONGEST_SHORT_MESSAGE && step->to.role == HC_OUT &&
+           hc_exceeds_cache(context) && context->executor.job->key.collective != HIERCOLL_BCAST;
 }
 
 /* The functions below return whether their step is complete: false if it must wait, or failed. */
@@ -83,8 +86,7 @@ HC_INLINE bool hc_succeeded(struct hc_executor *executor, hiercoll_status status
     return false;
 }
 
-HC_INLINE const char *hc_await_message(struct hc_frame frame,
-                                       const struct hc_step *step)
+HC_INLINE const char *hc_await_message(struct hc_frame frame, const struct hc_step *step)
 {
     hiercoll_context *context = frame.context;
     struct hc_lane *lane = frame.lane;
@@ -95,8 +97,7 @@ HC_INLINE const char *hc_await_message(struct hc_frame frame,
     int ring = lane->phase->ring;
     uint64_t turn = hc_turn(channel, position);
     const struct hc_slot *slot = hc_peer_slot(peer, ring, turn);
-    if (lane->listens &&
-        step->bytes <= HC_LONGEST_SHORT_MESSAGE) {
+    if (lane->listens && step->bytes <= HC_LONGEST_SHORT_MESSAGE) {
         /* The next call may be more of the same, or this rank's turn to speak. */
         hc_channel_look_ahead(peer, ring, turn, step->bytes);
         hc_channel_warm(channel, ring, turn, step->bytes);
@@ -116,9 +117,8 @@ HC_INLINE const char *hc_await_message(struct hc_frame frame,
 }
 
 /* Folds the operands that begin at `first`, or copies the only one. */
-HC_INLINE bool hc_fold(struct hc_frame frame,
-                       const struct hc_step *first, const struct hc_step *step, bool direct,
-                       char *memory)
+HC_INLINE bool hc_fold(struct hc_frame frame, const struct hc_step *first,
+                       const struct hc_step *step, bool direct, char *memory)
 {
     struct hc_executor *executor = &frame.context->executor;
     const struct hc_reducer *reducer = &executor->job->reducer;
@@ -127,8 +127,8 @@ HC_INLINE bool hc_fold(struct hc_frame frame,
         return hc_succeeded(
             executor, reducer->kernel(reducer, memory, executor->operands, count, step->bytes));
     if (!direct)
-        return hc_succeeded(executor,
-                        hc_lane_fold(executor, frame.lane, first, count, memory, step->to, step->bytes));
+        return hc_succeeded(executor, hc_lane_fold(executor, frame.lane, first, count, memory,
+                                                   step->to, step->bytes));
     if (step->bytes && memory != executor->operands[0])
         hc_move(frame.context, memory, executor->operands[0], step->bytes, false);
     return true;
@@ -141,8 +141,8 @@ struct hc_outgoing {
 };
 
 /* Takes the message's slot once its last readers are past it. */
-HC_INLINE bool hc_claim(struct hc_frame frame,
-                        const struct hc_step *step, struct hc_outgoing *message)
+HC_INLINE bool hc_claim(struct hc_frame frame, const struct hc_step *step,
+                        struct hc_outgoing *message)
 {
     struct hc_channel *channel = &frame.context->channel;
     const struct hc_phase *phase = frame.lane->phase;
@@ -198,8 +198,8 @@ HC_INLINE bool hc_lend(hiercoll_context *context, const struct hc_step *step, co
     return context->channel.has_loans = context->channel.lending = true;
 }
 
-HC_INLINE bool hc_fill(struct hc_frame frame,
-                       const struct hc_step *step, struct hc_outgoing *message)
+HC_INLINE bool hc_fill(struct hc_frame frame, const struct hc_step *step,
+                       struct hc_outgoing *message)
 {
     hiercoll_context *context = frame.context;
     struct hc_executor *executor = &context->executor;
@@ -215,21 +215,21 @@ HC_INLINE bool hc_fill(struct hc_frame frame,
     if (!hc_make_room(context, message, step->bytes))
         return false;
     if (!HC_LIKELY(plain))
-        return hc_succeeded(
-            executor, hc_lane_load_with(far ? context->runtime->kernels->stream : context->runtime->kernels->copy, executor, frame.lane, message->payload, step->from, step->bytes));
+        return hc_succeeded(executor, hc_lane_load_with(far ? context->runtime->kernels->stream
+                                                            : context->runtime->kernels->copy,
+                                                        executor, frame.lane, message->payload,
+                                                        step->from, step->bytes));
     hc_move(context, message->payload, from, step->bytes, far);
     return true;
 }
 
-HC_INLINE bool hc_step_publish(struct hc_frame frame,
-                               const struct hc_step *step)
+HC_INLINE bool hc_step_publish(struct hc_frame frame, const struct hc_step *step)
 {
     hiercoll_context *context = frame.context;
     struct hc_outgoing message;
     if (frame.lane->phase->group->size == 1)
         return true;
-    if (!hc_claim(frame, step, &message) ||
-        (step->bytes && !hc_fill(frame, step, &message)))
+    if (!hc_claim(frame, step, &message) || (step->bytes && !hc_fill(frame, step, &message)))
         return false;
     hc_channel_publish(&context->channel, message.slot, message.position, message.grains);
     if (context->executor.simple && step->bytes <= HC_LONGEST_SHORT_MESSAGE)
@@ -237,8 +237,7 @@ HC_INLINE bool hc_step_publish(struct hc_frame frame,
     return true;
 }
 
-HC_INLINE bool hc_step_read(struct hc_frame frame,
-                            const struct hc_step *step)
+HC_INLINE bool hc_step_read(struct hc_frame frame, const struct hc_step *step)
 {
     struct hc_executor *executor = &frame.context->executor;
     char *to;
@@ -253,8 +252,7 @@ HC_INLINE bool hc_step_read(struct hc_frame frame,
     return true;
 }
 
-HC_INLINE bool hc_step_copy(struct hc_frame frame,
-                            const struct hc_step *step)
+HC_INLINE bool hc_step_copy(struct hc_frame frame, const struct hc_step *step)
 {
     struct hc_executor *executor = &frame.context->executor;
     char *to, *from;
@@ -269,8 +267,7 @@ HC_INLINE bool hc_step_copy(struct hc_frame frame,
 
 /* A run of operands and the step that folds them. Returns that step, or NULL: the run then starts
  * over, which costs a look at the messages that had already come. */
-HC_INLINE const struct hc_step *hc_steps_fold(struct hc_frame frame,
-                                              const struct hc_step *first)
+HC_INLINE const struct hc_step *hc_steps_fold(struct hc_frame frame, const struct hc_step *first)
 {
     hiercoll_context *context = frame.context;
     struct hc_executor *executor = &context->executor;
@@ -304,7 +301,8 @@ HC_INLINE void hc_leave_phase(struct hc_frame frame)
 {
     struct hc_lane *lane = frame.lane;
     if (lane->phase->group->shared && frame.context->channel.mailbox)
-        hc_channel_release(&frame.context->channel, lane->phase->ring, hc_position(lane->segment + 1, 0));
+        hc_channel_release(&frame.context->channel, lane->phase->ring,
+                           hc_position(lane->segment + 1, 0));
 }
 
 /* Runs the lane's steps as far as they go. True when all have begun. */

@@ -16,7 +16,8 @@ struct extent {
     size_t longest, total;
 };
 
-HC_INLINE fault measure(struct hc_job *job, const hiercoll_type *handle, size_t count, size_t *bytes)
+HC_INLINE fault measure(struct hc_job *job, const hiercoll_type *handle, size_t count,
+                        size_t *bytes)
 {
     if (!handle)
         return count ? "the type is NULL" : NULL;
@@ -35,7 +36,7 @@ HC_INLINE fault check_data(const void *data, const hiercoll_type *handle, size_t
 }
 
 HC_INLINE fault view_equal_blocks(struct hc_job *job, enum hc_role role, const void *data,
-                               const hiercoll_buffer *layout, int blocks, struct extent *extent)
+                                  const hiercoll_buffer *layout, int blocks, struct extent *extent)
 {
     size_t bytes = 0;
     fault wrong = measure(job, layout->type, layout->count, &bytes);
@@ -48,7 +49,8 @@ HC_INLINE fault view_equal_blocks(struct hc_job *job, enum hc_role role, const v
 }
 
 HC_INLINE fault view_varying_blocks(struct hc_job *job, enum hc_role role, const void *data,
-                                 const hiercoll_buffer *layout, int blocks, struct extent *extent)
+                                    const hiercoll_buffer *layout, int blocks,
+                                    struct extent *extent)
 {
     bool typed = job->key.collective == HIERCOLL_ALLTOALLW;
     bool placed = job->key.collective != HIERCOLL_REDUCE_SCATTER;
@@ -77,8 +79,8 @@ HC_INLINE fault view_varying_blocks(struct hc_job *job, enum hc_role role, const
 }
 
 HC_INLINE fault view_row(struct hc_job *job, hiercoll_collective collective, enum hc_role role,
-                      const void *data, const hiercoll_buffer *layout, int size,
-                      struct extent *extent)
+                         const void *data, const hiercoll_buffer *layout, int size,
+                         struct extent *extent)
 {
     return hc_among(collective, HC_VARYING)
                ? view_varying_blocks(job, role, data, layout, size, extent)
@@ -96,7 +98,7 @@ HC_INLINE void set_sizes(struct hc_job *job, hiercoll_collective collective, str
 }
 
 HC_INLINE fault describe_reduction(struct hc_job *job, hiercoll_collective collective,
-                                const hiercoll_call *call, int rank, int size)
+                                   const hiercoll_call *call, int rank, int size)
 {
     bool scatters = hc_among(collective, HC_REDUCE_SCATTERS);
     bool has_result = collective == HIERCOLL_REDUCE ? rank == call->root
@@ -123,7 +125,7 @@ HC_INLINE fault describe_reduction(struct hc_job *job, hiercoll_collective colle
 
 /* A gather, allgather or scatter: one side has a block per rank, the other only mine. */
 HC_INLINE fault describe_one_and_all(struct hc_job *job, hiercoll_collective collective,
-                                  const hiercoll_call *call, int rank, int size)
+                                     const hiercoll_call *call, int rank, int size)
 {
     bool scatter = hc_among(collective, HC_SCATTERS);
     const hiercoll_buffer *one = scatter ? &call->receive : &call->send;
@@ -155,7 +157,7 @@ HC_INLINE fault describe_one_and_all(struct hc_job *job, hiercoll_collective col
 }
 
 HC_INLINE fault describe_alltoall(struct hc_job *job, hiercoll_collective collective,
-                               const hiercoll_call *call, int rank, int size)
+                                  const hiercoll_call *call, int rank, int size)
 {
     job->key.in_place = job->in_place = call->send.data == HIERCOLL_IN_PLACE;
     const hiercoll_buffer *send = job->in_place ? &call->receive : &call->send;
@@ -170,7 +172,7 @@ HC_INLINE fault describe_alltoall(struct hc_job *job, hiercoll_collective collec
 }
 
 HC_INLINE fault describe_buffers(struct hc_job *job, hiercoll_collective collective,
-                              const hiercoll_call *call, int rank, int size)
+                                 const hiercoll_call *call, int rank, int size)
 {
     bool rooted = hc_among(collective, ROOTED);
     job->key = (struct hc_plan_key){
@@ -227,7 +229,7 @@ __attribute__((cold)) static hiercoll_status refuse(const hiercoll_runtime *runt
 }
 
 HC_INLINE hiercoll_status describe(struct hc_job *job, hiercoll_collective collective,
-                                const hiercoll_context *context, const hiercoll_call *call)
+                                   const hiercoll_context *context, const hiercoll_call *call)
 {
     fault wrong = describe_buffers(job, collective, call, context->rank, context->size);
     if (wrong)

@@ -268,8 +268,9 @@ static void submit(hiercoll_request *request, const hiercoll_call *call)
 static bool submit_routine(hiercoll_request *request, const hiercoll_call *call, enum hc_mode mode)
 {
     hiercoll_context *context = request->context;
-    struct hc_routine *routine =
-        call && may_begin(context) ? hc_routine_find(&context->executor.routines, call, mode) : NULL;
+    struct hc_routine *routine = call && may_begin(context)
+                                     ? hc_routine_find(&context->executor.routines, call, mode)
+                                     : NULL;
     if (!routine)
         return false;
     if (!request->persistent)

@@ -134,7 +134,8 @@ static struct hc_routine *make(const struct hc_executor *executor, const hiercol
         return NULL;
 
     struct hc_routine *routine = (struct hc_routine *)memory;
-    struct hc_step *steps = memcpy(memory + steps_at, plan->steps, plan->step_count * sizeof *steps);
+    struct hc_step *steps =
+        memcpy(memory + steps_at, plan->steps, plan->step_count * sizeof *steps);
     struct hc_block_seen *blocks = (struct hc_block_seen *)(memory + blocks_at);
     *routine = (struct hc_routine){
         .form = hc_form_of(call, job->mode),

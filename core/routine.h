@@ -1,6 +1,7 @@
 /* A routine is a call that keeps coming back, with everything worked out but where its buffers
  * begin: arguments checked, plan chosen, and each step's range turned into an offset. Whether a
- * rank has one changes nothing that another rank can see. Only whoever has the executor may look. */
+ * rank has one changes nothing that another rank can see. Only whoever has the executor may look.
+ */
 #ifndef HC_CORE_ROUTINE_H
 #define HC_CORE_ROUTINE_H
 
@@ -17,7 +18,7 @@ struct hc_arrays_seen {
         size_t count;
         ptrdiff_t displacement;
         const hiercoll_type *type;
-    } *block;
+    } * block;
     bool placed, typed;
 };
 

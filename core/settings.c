@@ -31,11 +31,9 @@ struct setting {
 #define OWN false
 #define YES_OR_NO "yes or no"
 
-static const char *const nets[] = {[HC_NET_AUTO] = "auto",
-                                   [HC_NET_UCX] = "ucx",
-                                   [HC_NET_VERBS] = "verbs",
-                                   [HC_NET_TCP] = "tcp", [HC_NET_HOST] = "host",
-                                   NULL};
+static const char *const nets[] = {
+    [HC_NET_AUTO] = "auto", [HC_NET_UCX] = "ucx",   [HC_NET_VERBS] = "verbs",
+    [HC_NET_TCP] = "tcp",   [HC_NET_HOST] = "host", NULL};
 
 /* clang-format off */
 static const struct setting table[] = {

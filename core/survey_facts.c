@@ -51,8 +51,10 @@ static void tell_transport(struct audience to, const char *name, bool available,
 
 static void tell_transports(struct audience to, const struct hc_settings *settings)
 {
-    static const char *const names[] = {
-        [HC_NET_UCX] = "ucx", [HC_NET_VERBS] = "verbs", [HC_NET_TCP] = "tcp", [HC_NET_HOST] = "host"};
+    static const char *const names[] = {[HC_NET_UCX] = "ucx",
+                                        [HC_NET_VERBS] = "verbs",
+                                        [HC_NET_TCP] = "tcp",
+                                        [HC_NET_HOST] = "host"};
     struct hc_arena arena = {0};
     int error = settings->shm ? hc_arena_create(&arena, false) : 0;
     if (!settings->shm || error) {

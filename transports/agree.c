@@ -146,8 +146,8 @@ hiercoll_status hc_net_check_reach(const struct hc_net_setup *setup, struct hc_n
     int previous = (setup->rank + setup->size - 1) % setup->size;
     int next = (setup->rank + 1) % setup->size;
     char reason[HC_NET_TEXT];
-    hc_net_because(reason, "%s can't pass a message from rank %d or to rank %d", net->name, previous,
-                   next);
+    hc_net_because(reason, "%s can't pass a message from rank %d or to rank %d", net->name,
+                   previous, next);
     hiercoll_status status = hc_net_agree(setup, pass_message(net, previous, next), reason, net);
     if (status != HIERCOLL_OK)
         hc_net_because(why, "%s", reason);

@@ -75,7 +75,8 @@ static void node_linear_compose(const struct hc_problem *problem, struct hc_sche
         const struct hc_algorithm *local = equal      ? &hc_shared_deal
                                            : scatters ? &hc_shared_pairs
                                                       : &hc_shared_blocks;
-        struct hc_phase *phase = hc_add_blocks_phase(problem, local, &hierarchy->node_run, schedule);
+        struct hc_phase *phase =
+            hc_add_blocks_phase(problem, local, &hierarchy->node_run, schedule);
         (scatters ? &phase->in : &phase->out)->block = first;
     }
     if (!network_first)

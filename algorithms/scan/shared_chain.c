@@ -4,7 +4,8 @@
  *
  *   0 --a--> 1 --ab--> 2 --abc--> 3
  *
- * Node-aware, the chain goes on over the network from each node's last rank to the next one's first.
+ * Node-aware, the chain goes on over the network from each node's last rank to the next one's
+ * first.
  */
 #include "algorithms/patterns/network.h"
 #include "algorithms/patterns/reductions.h"

@@ -85,7 +85,7 @@ static void calls_that_keep_coming_back(struct group *world, const struct option
         for (enum mode mode = 0; mode < MODES; mode++) {
             if (!(options->modes >> mode & 1) || (world->is_slow && !random_one_in(&random, 12)))
                 continue;
-            struct spec spec = {collective, mode}, changed;
+            struct spec spec = {.collective = collective, .mode = mode}, changed;
             spec_draw(&spec, &random, world->size, random_one_in(&random, 4) ? 200000 : 4000);
             spec.derived = spec.free_early = false;
             spec.grain = 1;

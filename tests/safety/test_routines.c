@@ -71,7 +71,8 @@ static void outlive_the_plan(struct test_rank *self)
     hiercoll_call barrier = {.collective = HIERCOLL_BARRIER};
     learn(self->world, &barrier);
     for (size_t count = 1; count < 8 * HC_PLANS; count++)
-        REQUIRE(work_run((struct work){self->world, HIERCOLL_BCAST, .count = count}) == HIERCOLL_OK);
+        REQUIRE(work_run((struct work){self->world, HIERCOLL_BCAST, .count = count}) ==
+                HIERCOLL_OK);
     REQUIRE(!has_routine(self->world, &barrier));
     learn(self->world, &barrier);
 }
@@ -91,7 +92,10 @@ static void mix_mailboxes(struct test_rank *self)
                                            .count = count}) == HIERCOLL_OK);
 }
 
-TEST(wide_and_narrow_mailboxes_meet) { test_run_job(&(struct test_job){.ranks = RANKS}, mix_mailboxes); }
+TEST(wide_and_narrow_mailboxes_meet)
+{
+    test_run_job(&(struct test_job){.ranks = RANKS}, mix_mailboxes);
+}
 
 int main(void)
 {

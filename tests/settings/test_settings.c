@@ -111,7 +111,7 @@ static void bad_values_are_named(void **state)
 {
     (void)state;
     static const char *const cases[] = {
-        "SHM=2",         "SHM=maybe",    "NET=tcp",          "SEGMENT=-1",
+        "SHM=2",         "SHM=maybe",    "NET=udp",          "SEGMENT=-1",
         "SEGMENT=64q",   "SEGMENT=2G",   "SEGMENT=1.024",    "SEGMENT=1,024",
         "SEGMENT=0x10",  "CHUNK=1e999",  "CHUNK=k",          "CHUNK=18446744073709551617",
         "FAN=1",         "FAN=4k",       "TIMEOUT=nan",      "TIMEOUT=1,5",

@@ -27,7 +27,8 @@ static const struct choice choices[] = {
     {"HIERCOLL_NET=auto", 0, false, HIERCOLL_OK, "host", "why_not_ucx", "tcp"},
     {"HIERCOLL_NET=auto", 2, false, HIERCOLL_OK, "ucx", "receive (rank 1)", "tcp"},
     {"HIERCOLL_NET=ucx", 0, false, HIERCOLL_OK, "ucx", "no RDMA device", "tcp"},
-    {"HIERCOLL_NET=tcp", 7, false, HIERCOLL_ERR_TRANSPORT, NULL, "no interface named absent", "tcp"},
+    {"HIERCOLL_NET=tcp", 7, false, HIERCOLL_ERR_TRANSPORT, NULL, "no interface named absent",
+     "tcp"},
     {"HIERCOLL_NET=verbs", 0, false, HIERCOLL_ERR_TRANSPORT, NULL, "why_not_verbs", "tcp"},
     {"HIERCOLL_MULTICAST=1", 0, false, HIERCOLL_OK, "host", "why_not_multicast", "tcp"},
     {"HIERCOLL_ALGORITHMS=bcast=multicast", 0, false, HIERCOLL_OK, "host", "why_not_verbs", "tcp"},
@@ -72,7 +73,8 @@ int main(void)
     unsetenv("HIERCOLL_NET");
     setenv("HIERCOLL_UCX_NET_DEVICES", "lo", 1);
     for (const struct choice *choice = choices; choice < choices + COUNT_OF(choices); choice++) {
-        const char *settings[] = {choice->setting, "HIERCOLL_VERBS_DEVICE=absent", "HIERCOLL_TCP_INTERFACE=absent", NULL};
+        const char *settings[] = {choice->setting, "HIERCOLL_VERBS_DEVICE=absent",
+                                  "HIERCOLL_TCP_INTERFACE=absent", NULL};
         setenv("HIERCOLL_UCX_TLS", choice->ucx_transports, 1);
         net_run(&(struct net_job){.ranks = 3,
                                   .settings = settings,

@@ -239,7 +239,8 @@ static int call_as_stranger(const struct sockaddr_in *address, int number)
     static const char zeros[100];
     int line = socket(AF_INET, SOCK_STREAM, 0);
     REQUIRE(line >= 0 && !connect(line, (const struct sockaddr *)address, sizeof *address));
-    REQUIRE(write(line, zeros, (size_t[]){0, 0, 0, 0, 0, 0, 3, 3, 3, sizeof zeros}[number % 10]) >= 0);
+    REQUIRE(write(line, zeros, (size_t[]){0, 0, 0, 0, 0, 0, 3, 3, 3, sizeof zeros}[number % 10]) >=
+            0);
     return line;
 }
 

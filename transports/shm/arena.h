@@ -57,7 +57,7 @@ struct hc_arena {
     struct hc_extent *spare_blocks[HC_ARENA_CLASSES]; /* by log2 of the size */
     /* Kept apart, since the stamps in a mailbox must stay meaningful from one use to the next. */
     struct hc_extent *spare_mailboxes[HC_MAX_RINGS + 1][2]; /* narrow, wide */
-    size_t wide_bytes; /* of all the wide mailboxes ever made */
+    size_t wide_bytes;     /* of all the wide mailboxes ever made */
     struct hc_block *held; /* blocks that belong to a slot */
     size_t held_bytes;
     _Atomic(char *) heap; /* may be read without the lock */

@@ -108,14 +108,15 @@ static bool is_later(const struct hc_receipt *a, const struct hc_receipt *b)
 
 /* Trades the slot's block for the ring's latest that has been read. Then only as much memory as is
  * under way goes through a cache that many ranks share. */
-static void take_warmest_block(struct hc_channel *channel, struct hc_slot_state *state, size_t bytes)
+static void take_warmest_block(struct hc_channel *channel, struct hc_slot_state *state,
+                               size_t bytes)
 {
-    struct hc_slot_state *ring = &channel->states[hc_slot_number(channel->ring, state->receipt.ring, 0)];
+    struct hc_slot_state *ring =
+        &channel->states[hc_slot_number(channel->ring, state->receipt.ring, 0)];
     struct hc_block *warmest = NULL;
     for (struct hc_slot_state *other = ring; other < ring + channel->ring.slots; other++) {
         struct hc_block *block = other->block;
-        if (has_room(other, bytes) &&
-            (!warmest || is_later(&block->receipt, &warmest->receipt)) &&
+        if (has_room(other, bytes) && (!warmest || is_later(&block->receipt, &warmest->receipt)) &&
             (other == state || hc_channel_reusable(channel, &block->receipt)))
             warmest = block;
     }
@@ -178,29 +179,30 @@ void hc_channel_sample_distance(struct hc_channel *channel, const struct hc_rece
     distance->votes = (int8_t)votes;
 }
 
-bool hc_channel_open(struct hc_channel *channel, struct hc_arena *arena, int ranks, int peers,
-                     int rings, bool crowded, struct hc_mailbox_address *address)
+bool hc_channel_open(struct hc_channel *channel, struct hc_arena *arena, struct hc_channel_needs needs, struct hc_mailbox_address *address)
 {
     *channel = (struct hc_channel){
-        .crowded = crowded, .rings = rings, .peer_count = peers, .arena = arena};
+        .crowded = needs.crowded, .rings = needs.rings, .peer_count = needs.peers, .arena = arena};
     hc_arena_lock(arena);
-    for (int wide = 1; wide >= 0 && !channel->extent; wide--) {
-        channel->ring = (struct hc_ring_size){wide && crowded ? HC_CROWDED_SLOTS : HC_SLOTS,
+    bool try_wide = !needs.fleeting || arena->spare_mailboxes[needs.rings][true];
+    for (int wide = try_wide; wide >= 0 && !channel->extent; wide--) {
+        channel->ring = (struct hc_ring_size){wide && needs.crowded ? HC_CROWDED_SLOTS : HC_SLOTS,
                                               wide ? HC_WIDE_SLOT : HC_NARROW_SLOT};
-        channel->extent = hc_arena_take_mailbox(
-            arena, rings, wide, sizeof(struct hc_mailbox) + slot_count(channel) * channel->ring.slot_bytes);
+        channel->extent = hc_arena_take_mailbox(arena, needs.rings, wide,
+                                                sizeof(struct hc_mailbox) +
+                                                    slot_count(channel) * channel->ring.slot_bytes);
     }
     hc_arena_unlock(arena);
     if (channel->extent)
         channel->states = calloc(1, slot_count(channel) * sizeof *channel->states +
-                                        (size_t)peers * sizeof *channel->peers +
-                                        (size_t)ranks * sizeof *channel->peer_of);
+                                        (size_t)needs.peers * sizeof *channel->peers +
+                                        (size_t)needs.ranks * sizeof *channel->peer_of);
     if (!channel->states) {
         hc_channel_close(channel);
         return false;
     }
     channel->peers = (struct hc_channel_peer *)(channel->states + slot_count(channel));
-    channel->peer_of = (uint16_t *)(channel->peers + peers);
+    channel->peer_of = (uint16_t *)(channel->peers + needs.peers);
     channel->mailbox = (struct hc_mailbox *)(arena->base + channel->extent->offset);
     /* Above every stamp in the mailbox, those of a fresh one included. */
     *address = (struct hc_mailbox_address){channel->extent->offset,
@@ -273,7 +275,8 @@ void hc_channel_close(struct hc_channel *channel)
         for (size_t slot = 0; channel->states && slot < slot_count(channel); slot++)
             if (channel->states[slot].block)
                 give_back(channel->arena, channel->states[slot].block);
-        hc_arena_give_mailbox(channel->arena, channel->rings, channel->ring.slot_bytes == HC_WIDE_SLOT, channel->extent);
+        hc_arena_give_mailbox(channel->arena, channel->rings,
+                              channel->ring.slot_bytes == HC_WIDE_SLOT, channel->extent);
         hc_arena_unlock(channel->arena);
     }
     free(channel->states);

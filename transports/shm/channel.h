@@ -14,8 +14,9 @@
 
 enum {
     HC_SLOTS = 16,
-    /* Where ranks share cores, each gets as far as its slots allow whenever it has one. Messages that
-     * share a slot in such a ring share one in the shorter too, so it never makes a writer wait more.
+    /* Where ranks share cores, each gets as far as its slots allow whenever it has one. Messages
+     * that share a slot in such a ring share one in the shorter too, so it never makes a writer
+     * wait more.
      */
     HC_CROWDED_SLOTS = 4 * HC_SLOTS,
     HC_SLOT_PAYLOAD = HC_ARENA_GRAIN - 16,
@@ -29,8 +30,8 @@ enum {
     /* Odd, so that calls of one message use every slot in turn, and large enough that a call of a
      * few messages does not need the slots of the call before. */
     HC_SLOT_STRIDE = HC_SLOTS + 5,
-    /* In a label, in place of a block: the payload follows the label, or begins at the slot's second
-     * cache line, or is in the writer's heap at the offset that the slot holds. */
+    /* In a label, in place of a block: the payload follows the label, or begins at the slot's
+     * second cache line, or is in the writer's heap at the offset that the slot holds. */
     HC_IN_SLOT = 0,
     HC_IN_WIDE_SLOT = 1,
     HC_IN_HEAP = 2,
@@ -58,7 +59,7 @@ struct hc_mailbox {
     alignas(64) _Atomic uint64_t entered; /* the last call begun, for diagnosis */
     _Atomic uint64_t failed;              /* nonzero once the owner has given up */
     _Atomic uint64_t pulse;               /* changes as the owner reads; see hc_channel_is_far */
-    _Atomic int cpu;                      /* where ranks share cores, the owner's, counting from 1 */
+    _Atomic int cpu; /* where ranks share cores, the owner's, counting from 1 */
     char after[512];
     alignas(HC_ARENA_GRAIN) char slots[];
 };
@@ -116,9 +117,15 @@ struct hc_mailbox_address {
     struct hc_ring_size ring;
 };
 
+struct hc_channel_needs {
+    int ranks, peers, rings;
+    bool crowded;
+    bool fleeting; /* contexts come and go, so this one is not worth a new wide mailbox */
+};
+
 /* False if memory or address space ran out. */
-bool hc_channel_open(struct hc_channel *channel, struct hc_arena *arena, int ranks, int peers,
-                     int rings, bool crowded, struct hc_mailbox_address *address);
+bool hc_channel_open(struct hc_channel *channel, struct hc_arena *arena, struct hc_channel_needs needs,
+                     struct hc_mailbox_address *address);
 /* Once for each rank of the node, this one included, `peer` counting from 0. */
 void hc_channel_add_peer(struct hc_channel *channel, int peer, int rank, struct hc_arena_view *view,
                          const struct hc_mailbox_address *address);
@@ -164,7 +171,8 @@ static inline struct hc_slot *hc_own_slot(const struct hc_channel *channel, size
     return (struct hc_slot *)(channel->mailbox->slots + number * channel->ring.slot_bytes);
 }
 
-static inline const struct hc_slot *hc_peer_slot(const struct hc_channel_peer *peer, int ring, uint64_t turn)
+static inline const struct hc_slot *hc_peer_slot(const struct hc_channel_peer *peer, int ring,
+                                                 uint64_t turn)
 {
     return (const struct hc_slot *)(peer->mailbox->slots +
                                     hc_slot_number(peer->ring, ring, turn) * peer->ring.slot_bytes);
@@ -229,8 +237,8 @@ static inline void hc_prefetch_for_writing(const char *line)
 }
 
 /* A writer that runs ahead has the next calls' messages ready, so fetch one during this call. */
-static inline void hc_channel_look_ahead(const struct hc_channel_peer *peer, int ring, uint64_t turn,
-                                         size_t bytes)
+static inline void hc_channel_look_ahead(const struct hc_channel_peer *peer, int ring,
+                                         uint64_t turn, size_t bytes)
 {
     const char *slot = (const char *)hc_peer_slot(peer, ring, turn + 3 * HC_SLOT_STRIDE);
     size_t end = hc_payload_end(bytes) <= peer->ring.slot_bytes ? hc_payload_end(bytes) : 1;

@@ -65,8 +65,8 @@ static void dial(struct hc_tcp *tcp, struct hc_tcp_peer *peer, int *line)
 {
     const struct sockaddr_in *address = &hc_tcp_card_of(tcp, peer->rank)->address;
     *line = hc_tcp_socket();
-    if (*line < 0 || (connect(*line, (const struct sockaddr *)address, sizeof *address) &&
-                      errno != EINPROGRESS))
+    if (*line < 0 ||
+        (connect(*line, (const struct sockaddr *)address, sizeof *address) && errno != EINPROGRESS))
         hc_tcp_lose(tcp, peer, errno);
 }
 

@@ -29,8 +29,8 @@ static bool find_address(const char *wanted, struct sockaddr_in *address, char t
             rival = one;
     }
     if (!found) {
-        hc_net_because(text, "no interface%s%s is up with an IPv4 address", wanted[0] ? " named " : "",
-                       wanted);
+        hc_net_because(text, "no interface%s%s is up with an IPv4 address",
+                       wanted[0] ? " named " : "", wanted);
     } else if (rival) {
         hc_net_because(text, "%s and %s are both up; set HIERCOLL_TCP_INTERFACE", found->ifa_name,
                        rival->ifa_name);
@@ -109,13 +109,12 @@ static struct hc_tcp *create(const struct hc_net_setup *setup, struct hc_tcp_car
     struct hc_tcp *tcp = malloc(sizeof *tcp);
     if (!tcp)
         return NULL;
-    *tcp = (struct hc_tcp){
-        .net = hc_tcp_methods,
-        .setup = setup,
-        .listener = -1,
-        .callers = calloc((size_t)hc_tcp_most_callers(setup->size), sizeof(int)),
-        .peers = calloc((size_t)setup->size, sizeof(struct hc_tcp_peer *)),
-        .polled = calloc((size_t)setup->size, sizeof(struct pollfd))};
+    *tcp = (struct hc_tcp){.net = hc_tcp_methods,
+                           .setup = setup,
+                           .listener = -1,
+                           .callers = calloc((size_t)hc_tcp_most_callers(setup->size), sizeof(int)),
+                           .peers = calloc((size_t)setup->size, sizeof(struct hc_tcp_peer *)),
+                           .polled = calloc((size_t)setup->size, sizeof(struct pollfd))};
     TAILQ_INIT(&tcp->idle);
     if (tcp->callers && tcp->peers && tcp->polled && start_listening(tcp, card, text))
         return tcp;

@@ -75,9 +75,9 @@ void hc_tcp_write(struct hc_tcp *tcp, struct hc_tcp_peer *peer)
             next->header.consumed = peer->consumed;
         size_t of_header = next->moved < HEADER ? next->moved : HEADER;
         size_t of_data = next->moved - of_header;
-        struct iovec parts[] = {{(char *)&next->header + of_header, HEADER - of_header},
-                                {of_data ? next->data + of_data : next->data,
-                                 next->header.bytes - of_data}};
+        struct iovec parts[] = {
+            {(char *)&next->header + of_header, HEADER - of_header},
+            {of_data ? next->data + of_data : next->data, next->header.bytes - of_data}};
         ssize_t written = sendmsg(peer->socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2},
                                   MSG_NOSIGNAL);
         if (written < 0 && errno != EAGAIN && errno != EINTR)
@@ -137,17 +137,17 @@ static void take_header(struct hc_tcp *tcp, struct hc_tcp_peer *peer)
     peer->acknowledged = header.consumed;
     if (header.tag == HC_TCP_RECEIPT) {
         TAILQ_FOREACH(transfer, &peer->unanswered, link)
-            if (transfer->header.ticket == header.ticket) {
-                end(transfer);
-                return;
-            }
+        if (transfer->header.ticket == header.ticket) {
+            end(transfer);
+            return;
+        }
         return;
     }
     TAILQ_FOREACH(transfer, &peer->posted, link)
-        if (transfer->header.tag == header.tag) {
-            hc_tcp_match(tcp, transfer, header, NULL);
-            return;
-        }
+    if (transfer->header.tag == header.tag) {
+        hc_tcp_match(tcp, transfer, header, NULL);
+        return;
+    }
     if (header.bytes > HC_NET_MAX_MESSAGE || !(transfer = hc_tcp_take(tcp, peer))) {
         hc_tcp_lose(tcp, peer, header.bytes > HC_NET_MAX_MESSAGE ? EPROTO : ENOMEM);
         return;

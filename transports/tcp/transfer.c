@@ -78,8 +78,8 @@ static hiercoll_status tcp_receive(struct hc_net *net, int rank, int tag, void *
     if (!transfer)
         return HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "no memory to receive from rank %d", rank);
     TAILQ_FOREACH(early, &transfer->peer->early, link)
-        if (early->header.tag == tag)
-            break;
+    if (early->header.tag == tag)
+        break;
     if (early)
         hc_tcp_match(tcp, transfer, early->header, early);
     else
@@ -121,15 +121,18 @@ static void tcp_progress(struct hc_net *net)
             LIST_REMOVE(peer, link);
             continue;
         }
-        int events = (hc_tcp_awaits(peer) ? POLLIN : 0) | (TAILQ_EMPTY(&peer->writing) ? 0 : POLLOUT);
+        int events =
+            (hc_tcp_awaits(peer) ? POLLIN : 0) | (TAILQ_EMPTY(&peer->writing) ? 0 : POLLOUT);
         /* Trying a full socket again and again would keep its lock from the kernel. */
         tcp->polled[count++] = (struct pollfd){hc_tcp_connect(tcp, peer) ? peer->socket : -1,
                                                (short)events, events == POLLIN ? POLLIN : 0};
     }
-    if (count && (count > MOST_UNPOLLED || !tcp->polled->revents) && poll(tcp->polled, count, 0) <= 0)
+    if (count && (count > MOST_UNPOLLED || !tcp->polled->revents) &&
+        poll(tcp->polled, count, 0) <= 0)
         return;
     const struct pollfd *polled = tcp->polled;
-    for (struct hc_tcp_peer *peer = LIST_FIRST(&tcp->busy); peer; peer = LIST_NEXT(peer, link), polled++)
+    for (struct hc_tcp_peer *peer = LIST_FIRST(&tcp->busy); peer;
+         peer = LIST_NEXT(peer, link), polled++)
         if (polled->revents && polled->fd >= 0)
             serve(tcp, peer, polled->revents);
 }

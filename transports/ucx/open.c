@@ -23,7 +23,8 @@ static bool start_ucp(const char *transports, int ranks, ucp_context_h *context,
     if (transports)
         ucp_config_modify(config, "TLS", transports);
     /* Over TCP a copy costs less than a rendezvous up to about here, and not only up to 20 KiB. */
-    if (!hc_net_has_rdma_device() && !getenv("UCX_RNDV_THRESH") && !getenv("HIERCOLL_UCX_RNDV_THRESH"))
+    if (!hc_net_has_rdma_device() && !getenv("UCX_RNDV_THRESH") &&
+        !getenv("HIERCOLL_UCX_RNDV_THRESH"))
         ucp_config_modify(config, "RNDV_THRESH", "300K");
     ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES |
                                          UCP_PARAM_FIELD_TAG_SENDER_MASK |
