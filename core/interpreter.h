@@ -208,7 +208,7 @@ HC_INLINE bool hc_fill(struct hc_frame frame, const struct hc_step *step,
     bool plain = hc_locate(frame, &step->from, step->bytes, &from), far = false;
     if (step->bytes > HC_LONGEST_SHORT_MESSAGE) {
         far = hc_channel_is_far(channel, &channel->states[message->slot].receipt);
-        if (plain && (far ? hc_exceeds_cache(context) : executor->job->bytes >= HC_BEYOND_CORE) &&
+        if (plain && executor->job->bytes >= (far ? HC_CACHE_BYTES : HC_BEYOND_CORE) &&
             hc_lend(context, step, from, message))
             return true;
     }

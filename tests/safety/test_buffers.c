@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* A buffer of this many integers is lent however far apart the cores are. */
-enum { ALWAYS_LENT = 2 << 20, LENT_IF_NEAR = 70000, ROUNDS = 24 };
+enum { ALWAYS_LENT = 4 << 20, LENT_IF_NEAR = 70000, ROUNDS = 24 };
 
 /* In each round one rank is slow, and some have ordinary buffers. */
 static void mix_buffers(struct test_rank *self)

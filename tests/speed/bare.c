@@ -1,6 +1,7 @@
 /* A back end for hiercoll-bench that shows what the hardware allows: two ranks, sums of doubles,
- * one ring of shared slots each, and no datatypes, requests, progress or checks. It is built twice,
- * filling slots with ordinary stores and, with STREAMED, with non-temporal ones. */
+ * one ring of shared slots each, and no datatypes, requests, progress or checks. It is built three
+ * times: filling slots with ordinary stores, with non-temporal ones, and not at all. The last reads
+ * the other rank's buffer where it lies, and so needs --alloc. */
 #include "algorithms/algorithm.h"
 #include "bench/backend.h"
 #include "bench/support.h"
@@ -13,6 +14,10 @@
 
 enum { SLOTS = 16, IN_LINE = 240, ONE_WAY_CHUNKS = 8, SHORTEST = 8 << 10, LONGEST = 64 << 10 };
 
+enum { CACHED, STREAMED, DIRECT }; /* as FILLING */
+
+#define HEAP_BYTES ((size_t)1 << 30)
+
 struct ring {
     struct {
         alignas(256) _Atomic uint64_t sent;
@@ -23,6 +28,8 @@ struct ring {
 };
 
 static struct ring *rings;
+static char *heaps;
+static size_t heap_used;
 static const struct hc_kernels *kernels;
 static uint64_t sent, received, acknowledged;
 
@@ -32,6 +39,7 @@ struct bench_call {
     const char *outgoing, *addend, *own_from;
     char *incoming, *own_to;
     size_t bytes, chunk;
+    bool own_apart; /* a root copies its own block when the other rank is not waiting for it */
 };
 
 /* Before the ranks are forked. */
@@ -39,7 +47,9 @@ __attribute__((constructor)) static void map_rings(void)
 {
     rings = mmap(NULL, 2 * sizeof *rings, PROT_READ | PROT_WRITE,
                  MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (rings == MAP_FAILED)
+    heaps = mmap(NULL, 2 * HEAP_BYTES, PROT_READ | PROT_WRITE,
+                 MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (rings == MAP_FAILED || heaps == MAP_FAILED)
         abort();
     kernels = hc_kernels_best();
 }
@@ -52,15 +62,12 @@ void bench_share(const bench_group *group, const void *mine, void *all, size_t b
 
 void *bench_special_create(const bench_group *group, size_t bytes)
 {
-    (void)group;
-    return malloc(bytes);
+    if (group->size != 2 || (heap_used += bytes) > HEAP_BYTES)
+        return NULL;
+    return heaps + (size_t)group->rank * HEAP_BYTES + heap_used - bytes;
 }
 
-void bench_special_destroy(const bench_group *group, void *buffer)
-{
-    (void)group;
-    free(buffer);
-}
+void bench_special_destroy(const bench_group *group, void *buffer) { (void)group, (void)buffer; }
 
 bench_call *bench_call_create(const bench_group *group, const bench_cell *cell, int root,
                               void *send, void *receive)
@@ -68,7 +75,7 @@ bench_call *bench_call_create(const bench_group *group, const bench_cell *cell, 
     const bench_traits *traits = &bench_collective_traits[cell->collective];
     hiercoll_collective collective = (hiercoll_collective)cell->collective;
     if (group->size != 2 || cell->mode != BENCH_BLOCKING || cell->stride != 1 || !send ||
-        !receive || (traits->reduces && (cell->type != BENCH_DOUBLE || cell->op != BENCH_SUM)))
+        !receive || (FILLING == DIRECT && !heap_used) || (traits->reduces && (cell->type != BENCH_DOUBLE || cell->op != BENCH_SUM)))
         return NULL;
     int me = group->rank;
     size_t bytes = collective == HIERCOLL_BARRIER ? 0 : cell->count * bench_type_size(cell->type);
@@ -93,6 +100,7 @@ bench_call *bench_call_create(const bench_group *group, const bench_cell *cell, 
         call->own_from = in + in_row * mine;
         call->own_to = (char *)receive + out_row * mine;
     }
+    call->own_apart = call->own_to && sends != receives && !scans;
     while (sends != receives && call->chunk > SHORTEST && call->chunk * ONE_WAY_CHUNKS > bytes)
         call->chunk /= 2;
     return call;
@@ -117,7 +125,11 @@ static void send_chunk(const bench_call *call, size_t at, size_t bytes)
 {
     for (sent++; acknowledged + SLOTS < sent;)
         acknowledged = atomic_load_explicit(&call->theirs->read, memory_order_acquire);
-    copy(payload(call->mine, sent, bytes), call->outgoing + at, bytes, STREAMED);
+    const char *from = call->outgoing + at;
+    if (FILLING == DIRECT)
+        memcpy(call->mine->slots[sent % SLOTS].small, &from, sizeof from);
+    else
+        copy(payload(call->mine, sent, bytes), from, bytes, FILLING == STREAMED);
     atomic_store_explicit(&call->mine->slots[sent % SLOTS].sent, sent, memory_order_release);
 }
 
@@ -128,6 +140,8 @@ static void receive_chunk(const bench_call *call, size_t at, size_t bytes)
                                 memory_order_acquire) != received)
         ;
     const char *from = payload(call->theirs, received, bytes);
+    if (FILLING == DIRECT)
+        memcpy(&from, call->theirs->slots[received % SLOTS].small, sizeof from);
     if (call->addend)
         kernels->reduce[HC_OP_SUM][HC_LEAF_DOUBLE](
             NULL, call->incoming + at, (const void *[]){from, call->addend + at}, 2, bytes);
@@ -139,18 +153,25 @@ static void receive_chunk(const bench_call *call, size_t at, size_t bytes)
 /* Receiving runs one chunk behind sending. */
 bool bench_call_run(bench_call *call)
 {
+    if (call->own_apart && call->incoming)
+        copy(call->own_to, call->own_from, call->bytes, false);
     for (size_t at = 0, behind = 0;; at += call->chunk) {
         size_t bytes = hc_clip(call->bytes, at, call->chunk);
         if (call->outgoing && (bytes || !at))
             send_chunk(call, at, bytes);
-        if (call->own_to && bytes)
+        if (call->own_to && bytes && !call->own_apart)
             copy(call->own_to + at, call->own_from + at, bytes, false);
         if (call->incoming && at)
             receive_chunk(call, at - call->chunk, behind);
         if (at && !bytes)
-            return true;
+            break;
         behind = bytes;
     }
+    if (call->own_apart && call->outgoing)
+        copy(call->own_to, call->own_from, call->bytes, false);
+    while (FILLING == DIRECT && acknowledged != sent)
+        acknowledged = atomic_load_explicit(&call->theirs->read, memory_order_acquire);
+    return true;
 }
 
 void bench_call_start(bench_call *call) { bench_call_run(call); }

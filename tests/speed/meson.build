@@ -1,12 +1,12 @@
 # Run by hand: see docs/datatypes.md.
 executable('kernel-speed', 'kernels.c', dependencies: hiercoll_internal_dep)
 
-foreach name, streamed : {'bare-cached': 'false', 'bare-streamed': 'true'}
+foreach filling : ['cached', 'streamed', 'direct']
   executable(
-    name,
+    'bare-' + filling,
     'bare.c',
     bench_api_main,
-    c_args: [bench_launchers, '-DSTREAMED=' + streamed],
+    c_args: [bench_launchers, '-DFILLING=' + filling.to_upper()],
     dependencies: [bench_dep, hiercoll_internal_dep],
   )
 endforeach

@@ -208,6 +208,8 @@ static struct hc_extent *take(struct hc_arena *arena, struct hc_extent **spares,
 struct hc_extent *hc_arena_take_mailbox(struct hc_arena *arena, int rings, bool wide, size_t bytes)
 {
     struct hc_extent **spares = &arena->spare_mailboxes[rings][wide];
+    if (wide) /* whole pages are touched at once, and not one by one in later calls */
+        bytes = (bytes + PAGE - 1) / PAGE * PAGE;
     if (wide && !*spares) {
         if (arena->wide_bytes + bytes > MOST_WIDE_BYTES)
             return NULL;
