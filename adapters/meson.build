@@ -39,7 +39,13 @@ if ompi_dep.found()
   )
   if (ompi_dep.version().startswith('4.1.')
       and cc.check_header('ompi/mca/coll/base/coll_base_util.h', dependencies: ompi_internals))
-    component_sources = files('ompi/component.c', 'ompi/family.c', 'ompi/module.c', 'ompi/request.c')
+    component_sources = files(
+      'ompi/component.c',
+      'ompi/direct.c',
+      'ompi/family.c',
+      'ompi/module.c',
+      'ompi/request.c',
+    )
     adapters += {'mca_coll_hiercoll': [component_sources, ompi_internals]}
     package = cc.get_define(
       'OPAL_PACKAGE_STRING',

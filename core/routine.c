@@ -5,17 +5,20 @@
 #include <stdlib.h>
 
 enum {
-    /* Misses in one place of the table, so that calls which push each other out pay little. */
+    /* Misses in one set, so that calls which push each other out pay little. */
     TRY_EVERY = 16,
     MOST_SCRATCH = 2 << 10,
 };
 
 void hc_routines_forget(struct hc_routines *routines, const struct hc_plan *plan)
 {
-    for (size_t i = 0; i < HC_ROUTINES; i++)
-        if (routines->routine[i] && (!plan || routines->routine[i]->plan == plan)) {
-            free(routines->routine[i]);
-            routines->routine[i] = NULL;
+    for (size_t set = 0; set < HC_ROUTINE_SETS; set++)
+        for (int way = 0; way < HC_ROUTINE_WAYS; way++) {
+            struct hc_routine **routine = &routines->set[set][way];
+            if (*routine && (!plan || (*routine)->plan == plan)) {
+                free(*routine);
+                *routine = NULL;
+            }
         }
 }
 
@@ -95,15 +98,15 @@ static const struct hc_view *view_of_arrays(const struct hc_job *job, bool of_re
     return view->counts ? view : NULL;
 }
 
-static struct hc_arrays_seen copy_arrays(const struct hc_view *view, struct hc_block_seen *blocks)
+/* `room` has three times `bytes`. */
+static struct hc_arrays_seen copy_arrays(const struct hc_view *view, char *room, size_t bytes)
 {
     if (!view)
         return (struct hc_arrays_seen){0};
-    for (int i = 0; i < view->blocks; i++)
-        blocks[i] = (struct hc_block_seen){view->counts[i],
-                                           view->displacements ? view->displacements[i] : 0,
-                                           view->types ? view->types[i] : NULL};
-    return (struct hc_arrays_seen){(size_t)view->blocks, blocks, view->displacements, view->types};
+    return (struct hc_arrays_seen){
+        memcpy(room, view->counts, bytes),
+        view->displacements ? memcpy(room + bytes, view->displacements, bytes) : NULL,
+        view->types ? memcpy(room + 2 * bytes, (const void *)view->types, bytes) : NULL};
 }
 
 static size_t most_transfers(const struct hc_plan *plan)
@@ -121,12 +124,14 @@ static struct hc_routine *make(const struct hc_executor *executor, const hiercol
     const struct hc_plan *plan = executor->plan;
     const struct hc_job *job = executor->job;
     const struct hc_view *send = view_of_arrays(job, false), *receive = view_of_arrays(job, true);
-    size_t sent = send ? (size_t)send->blocks : 0, received = receive ? (size_t)receive->blocks : 0;
+    size_t length = send || receive ? (size_t)(send ? send : receive)->blocks : 0;
+    size_t array_bytes = length * sizeof(size_t);
 
     size_t used = 0;
     hc_carve(&used, sizeof(struct hc_routine));
     size_t steps_at = hc_carve(&used, plan->step_count * sizeof *plan->steps);
-    size_t blocks_at = hc_carve(&used, (sent + received) * sizeof(struct hc_block_seen));
+    size_t send_at = hc_carve(&used, send ? 3 * array_bytes : 0);
+    size_t receive_at = hc_carve(&used, receive ? 3 * array_bytes : 0);
     size_t transfers_at = hc_carve(&used, most_transfers(plan) * sizeof(struct hc_transfer));
     size_t scratch_at = hc_carve(&used, plan->schedule.scratch);
     char *memory = aligned_alloc(HC_CARVED_ALIGNMENT, used);
@@ -136,15 +141,14 @@ static struct hc_routine *make(const struct hc_executor *executor, const hiercol
     struct hc_routine *routine = (struct hc_routine *)memory;
     struct hc_step *steps =
         memcpy(memory + steps_at, plan->steps, plan->step_count * sizeof *steps);
-    struct hc_block_seen *blocks = (struct hc_block_seen *)(memory + blocks_at);
     *routine = (struct hc_routine){
-        .form = hc_form_of(call, job->mode),
+        .collective = call->collective, .root = call->root, .mode = job->mode, .send_kind = hc_address_kind(call->send.data), .receive_kind = hc_address_kind(call->receive.data),
         .op = call->op,
         .send_count = call->send.count,
         .receive_count = call->receive.count,
         .send_type = call->send.type,
         .receive_type = call->receive.type,
-        .has_arrays = send || receive,
+        .array_length = length,
         .plan = plan,
         .steps = steps,
         .lane = {.end = steps + plan->step_count,
@@ -152,8 +156,8 @@ static struct hc_routine *make(const struct hc_executor *executor, const hiercol
                  .listens = plan->listens,
                  .transfers = (struct hc_transfer *)(memory + transfers_at)},
         .job = *job,
-        .send = copy_arrays(send, blocks),
-        .receive = copy_arrays(receive, blocks + sent)};
+        .send = copy_arrays(send, memory + send_at, array_bytes),
+        .receive = copy_arrays(receive, memory + receive_at, array_bytes)};
     routine->job.views[HC_IN] = routine->job.views[HC_OUT] = (struct hc_view){0};
     if (bind(routine, steps, plan->step_count, executor, call))
         return routine;
@@ -164,8 +168,8 @@ static struct hc_routine *make(const struct hc_executor *executor, const hiercol
 void hc_routine_learn(hiercoll_context *context, const hiercoll_call *call)
 {
     struct hc_routines *routines = &context->executor.routines;
-    size_t number = hc_routine_number(call);
-    uint32_t mark = (uint32_t)(hc_call_hash(call) >> 24) | 1;
+    size_t number = hc_routine_set(call);
+    uint32_t mark = (uint32_t)((hc_call_hash(call) >> 24) + 2 * (uint64_t)call->root) | 1;
     if (routines->expected[number] != mark) {
         if (routines->misses[number]++ % TRY_EVERY == 0)
             routines->expected[number] = mark;
@@ -175,8 +179,12 @@ void hc_routine_learn(hiercoll_context *context, const hiercoll_call *call)
     if (!qualifies(&context->executor))
         return;
     struct hc_routine *routine = make(&context->executor, call);
-    if (routine) {
-        free(routines->routine[number]);
-        routines->routine[number] = routine;
+    if (!routine)
+        return;
+    struct hc_routine **set = routines->set[number];
+    if (set[0]) {
+        free(set[1]);
+        set[1] = set[0];
     }
+    set[0] = routine;
 }

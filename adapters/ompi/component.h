@@ -11,6 +11,15 @@
 
 #pragma GCC visibility push(hidden)
 
+typedef struct {
+    mca_coll_base_module_t super;
+    struct hc_comm comm;
+    bool declined; /* the blocking call that is under way, before Open MPI saw it */
+    mca_coll_base_comm_coll_t previous; /* each module in it is retained */
+} hc_module_t;
+
+OBJ_CLASS_DECLARATION(hc_module_t);
+
 /* NULL when out of memory. */
 mca_coll_base_module_t *hc_module_create(void);
 /* Lets the modules of the two predefined communicators take calls, now that there is a runtime. */

@@ -7,12 +7,6 @@
 
 #define ALL_COLLECTIVES(F) HC_COLLECTIVES(F) HC_NEIGHBOR_COLLECTIVES(F)
 
-typedef struct {
-    mca_coll_base_module_t super;
-    struct hc_comm comm;
-    mca_coll_base_comm_coll_t previous; /* each module in it is retained */
-} hc_module_t;
-
 /* The predefined communicators get their modules before the runtime exists. */
 static hc_module_t *world_module, *self_module;
 
@@ -85,7 +79,7 @@ HC_INLINE int offer_nonblocking(struct hc_comm *comm, const struct hc_mpi_call *
                                           : hc_component_begin(comm, call, HC_NONBLOCKING, request);
 }
 
-#define OFFER_BLOCKING(call) hc_run(&module->comm, call)
+#define OFFER_BLOCKING(call) (module->declined ? HC_TO_HOST : hc_run(&module->comm, call))
 #define OFFER_NONBLOCKING(call)                                                                    \
     offer_nonblocking(&module->comm, call, __builtin_return_address(0), request)
 #define OFFER_PERSISTENT(call) hc_component_begin(&module->comm, call, HC_PERSISTENT, request)
@@ -157,6 +151,7 @@ static void construct(hc_module_t *module)
 {
     module->super.coll_module_enable = enable;
     module->comm = (struct hc_comm){0};
+    module->declined = false;
     module->previous = (mca_coll_base_comm_coll_t){0};
 }
 
@@ -169,7 +164,7 @@ static void destruct(hc_module_t *module)
     ALL_COLLECTIVES(UNCOVER)
 }
 
-static OBJ_CLASS_INSTANCE(hc_module_t, mca_coll_base_module_t, construct, destruct);
+OBJ_CLASS_INSTANCE(hc_module_t, mca_coll_base_module_t, construct, destruct);
 
 mca_coll_base_module_t *hc_module_create(void)
 {

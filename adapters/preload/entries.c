@@ -1,5 +1,5 @@
 /* Entry points that fit every MPI: each is one jump through a slot, with the arguments unread.
- * A slot leads to the host until a shim claims it. */
+ * A slot leads to the host until an adapter claims it. */
 #include "preload/entries.h"
 
 #include <dlfcn.h>

@@ -160,12 +160,12 @@ static void intercept(const char *name, void *function)
     hc_redirect(host.library, name, function);
 }
 
-static bool attach_shim(void)
+static bool attach_adapter(void)
 {
-    /* The shim is linked to no MPI, so the host's symbols must be global. */
+    /* A shim is linked to no MPI, so the host's symbols must be global. */
     dlopen(host.path, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
-    void *shim = dlopen(host.adapter_path, RTLD_NOW);
-    hc_attach *attach = shim ? dlsym(shim, HC_ATTACH_SYMBOL) : NULL;
+    void *adapter = dlopen(host.adapter_path, RTLD_NOW);
+    hc_attach *attach = adapter ? dlsym(adapter, HC_ATTACH_SYMBOL) : NULL;
     if (!attach)
         give_up("can't load the adapter", dlerror());
     return attach && attach(host.library, intercept);
@@ -191,7 +191,7 @@ static int after_init(int code)
     if (host.finished || code != 0 || !host.adapter)
         return code;
     host.finished = true;
-    bool enabled = host.adapter == &adapters[OMPI_COMPONENT] ? withdraw_component() : attach_shim();
+    bool enabled = (host.adapter != &adapters[OMPI_COMPONENT] || withdraw_component()) && attach_adapter();
     if (enabled && getenv(HC_ENV_VERBOSE))
         fprintf(stderr, "hiercoll: using %s for %s\n", host.adapter->description, host.version);
     return code;

@@ -14,8 +14,8 @@
 /* Sends MPI_`name` and PMPI_`name`, or their MPIX_ forms, to `function` from now on. */
 typedef void hc_intercept(const char *name, void *function);
 
-/* Exported by each shim, and called at the end of the host's MPI_Init. `library` is the host. */
+/* Exported by each adapter, and called at the end of the host's MPI_Init. `library` is the host. */
 typedef bool hc_attach(void *library, hc_intercept *intercept);
-#define HC_ATTACH_SYMBOL "hiercoll_shim_attach"
+#define HC_ATTACH_SYMBOL "hiercoll_adapter_attach"
 
 #endif

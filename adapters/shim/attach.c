@@ -1,7 +1,7 @@
 #include "common/provided.h"
 #include "shim/requests.h"
 
-__attribute__((visibility("default"))) hc_attach hiercoll_shim_attach;
+__attribute__((visibility("default"))) hc_attach hiercoll_adapter_attach;
 
 static hc_intercept *intercept_later;
 
@@ -14,7 +14,7 @@ static int shim_Finalize(void)
     return hc_host.Finalize();
 }
 
-bool hiercoll_shim_attach(void *library, hc_intercept *intercept)
+bool hiercoll_adapter_attach(void *library, hc_intercept *intercept)
 {
     if (!hc_process_start(library))
         return false;

@@ -248,14 +248,15 @@ static inline void hc_channel_look_ahead(const struct hc_channel_peer *peer, int
 
 /* Readers still hold the lines of the slot that the next call will use. Asking for them now, while
  * this call waits anyway, takes one of a message's two cache-line trips off the next one's path. */
-static inline void hc_channel_warm(const struct hc_channel *channel, int ring, uint64_t turn,
+static inline void hc_channel_warm(struct hc_channel *channel, int ring, uint64_t turn,
                                    size_t bytes)
 {
     size_t next = hc_slot_number(channel->ring, ring, turn + HC_SLOT_STRIDE);
-    const struct hc_receipt *last = &channel->states[next].receipt;
+    struct hc_receipt *last = &channel->states[next].receipt;
     for (int i = 0; i < last->reader_count; i++)
         if (hc_channel_peer(channel, last->readers[i])->reached <= last->call)
             return; /* they may still need them */
+    last->reader_count = 0; /* so the next call need not ask again */
     const char *memory = (const char *)hc_own_slot(channel, next);
     if (hc_payload_end(bytes) <= channel->ring.slot_bytes) {
         bytes = hc_payload_end(bytes);
