@@ -9,6 +9,7 @@ common_sources = files(
   'common/channel.c',
   'common/communicator.c',
   'common/handle_map.c',
+  'common/memory.c',
   'common/operands.c',
   'common/process.c',
   'common/type_decode.c',

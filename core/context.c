@@ -121,7 +121,14 @@ static hiercoll_context *prepare(hiercoll_runtime *runtime, const int *ranks, in
     hc_lock(runtime, &runtime->lock);
     dispose_retired(runtime);
     if (hierarchy->node.size > 1)
-        hc_channel_open(&context->channel, &runtime->arena, (struct hc_channel_needs){.ranks = size, .peers = hierarchy->node.size, .rings = hc_ring_count(hierarchy->levels - (hierarchy->nodes > 1)), .crowded = context->machine.crowded, .fleeting = runtime->retired}, &mailbox);
+        hc_channel_open(&context->channel, &runtime->arena,
+                        (struct hc_channel_needs){
+                            .ranks = size,
+                            .peers = hierarchy->node.size,
+                            .rings = hc_ring_count(hierarchy->levels - (hierarchy->nodes > 1)),
+                            .crowded = context->machine.crowded,
+                            .fleeting = runtime->retired},
+                        &mailbox);
     context->tag = take_tag(runtime);
     link_into(&runtime->contexts, context);
     hc_unlock(runtime, &runtime->lock);

@@ -142,7 +142,11 @@ static struct hc_routine *make(const struct hc_executor *executor, const hiercol
     struct hc_step *steps =
         memcpy(memory + steps_at, plan->steps, plan->step_count * sizeof *steps);
     *routine = (struct hc_routine){
-        .collective = call->collective, .root = call->root, .mode = job->mode, .send_kind = hc_address_kind(call->send.data), .receive_kind = hc_address_kind(call->receive.data),
+        .collective = call->collective,
+        .root = call->root,
+        .mode = job->mode,
+        .send_kind = hc_address_kind(call->send.data),
+        .receive_kind = hc_address_kind(call->receive.data),
         .op = call->op,
         .send_count = call->send.count,
         .receive_count = call->receive.count,

@@ -54,7 +54,8 @@ HC_INLINE uint8_t hc_address_kind(const void *data)
 /* The same whether or not this rank is the root, which fills in both counts. */
 HC_INLINE uint64_t hc_call_hash(const hiercoll_call *call)
 {
-    return ((call->send.count | call->receive.count) * 512 + (uintptr_t)call->op * 32 + call->collective) *
+    return ((call->send.count | call->receive.count) * 512 + (uintptr_t)call->op * 32 +
+            call->collective) *
            0x9e3779b97f4a7c15;
 }
 

@@ -187,6 +187,8 @@
       (source, tag, comm, flag, message, status))
 
 #define HC_OTHER_FUNCTIONS(F) \
+    F(Alloc_mem, (MPI_Aint bytes, MPI_Info info, void *result), (bytes, info, result)) \
+    F(Free_mem, (void *memory), (memory)) \
     F(Finalize, (void), ()) HC_REQUEST_FUNCTIONS(F) HC_HANDLE_FUNCTIONS(F) HC_POINT_TO_POINT_FUNCTIONS(F)
 
 // NOLINTEND(bugprone-macro-parentheses)

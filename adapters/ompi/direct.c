@@ -1,8 +1,8 @@
 /* Under hiercoll-run, blocking calls come here straight from the program. Open MPI's own entry
  * points would check the arguments once more, which is a tenth of a small call. Whatever is not
  * plainly ours takes the usual way. */
+#include "common/memory.h"
 #include "ompi/component.h"
-#include "preload/preload.h"
 
 __attribute__((visibility("default"))) hc_attach hiercoll_adapter_attach;
 
@@ -10,7 +10,8 @@ __attribute__((visibility("default"))) hc_attach hiercoll_adapter_attach;
 HC_INLINE hc_module_t *open_module(mca_coll_base_module_t *base)
 {
     hc_module_t *module = (hc_module_t *)base;
-    return base && base->super.obj_class == OBJ_CLASS(hc_module_t) && module->comm.open ? module : NULL;
+    return base && base->super.obj_class == OBJ_CLASS(hc_module_t) && module->comm.open ? module
+                                                                                        : NULL;
 }
 
 static int raise_error(MPI_Comm comm, int code)
@@ -57,6 +58,7 @@ bool hiercoll_adapter_attach(void *library, hc_intercept *intercept)
 {
     (void)library;
     if (hc_process.runtime) {
+        hc_memory_attach(intercept);
         HC_COLLECTIVES(CLAIM)
     }
     return true;

@@ -191,7 +191,8 @@ static int after_init(int code)
     if (host.finished || code != 0 || !host.adapter)
         return code;
     host.finished = true;
-    bool enabled = (host.adapter != &adapters[OMPI_COMPONENT] || withdraw_component()) && attach_adapter();
+    bool enabled =
+        (host.adapter != &adapters[OMPI_COMPONENT] || withdraw_component()) && attach_adapter();
     if (enabled && getenv(HC_ENV_VERBOSE))
         fprintf(stderr, "hiercoll: using %s for %s\n", host.adapter->description, host.version);
     return code;

@@ -1,3 +1,4 @@
+#include "common/memory.h"
 #include "common/provided.h"
 #include "shim/requests.h"
 
@@ -18,6 +19,7 @@ bool hiercoll_adapter_attach(void *library, hc_intercept *intercept)
 {
     if (!hc_process_start(library))
         return false;
+    hc_memory_attach(intercept);
     hc_handles_attach(intercept);
     hc_collectives_attach(intercept);
     hc_completion_attach(intercept);

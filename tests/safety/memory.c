@@ -4,14 +4,13 @@
  *     memory idle      bytes that one more idle context holds, when new and after varied use
  *     memory MIB       peak resident KiB beyond the user's buffers, each of that many MiB */
 #include "tests/safety/work.h"
+#include "tests/support/footprint.h"
 #include "tests/support/watch.h"
 
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { CONTEXTS = 100, MOST_IDLE_BYTES = 64 << 10 };
 
@@ -34,16 +33,7 @@ static int64_t print_most(hiercoll_context *world, const char *what, int64_t val
 static int64_t bytes_held(void)
 {
     struct mallinfo2 heap = mallinfo2();
-    int64_t bytes = (int64_t)(heap.uordblks + heap.hblkhd);
-    for (int descriptor = 0; descriptor < 256; descriptor++) {
-        char path[32], target[32] = "";
-        struct stat file;
-        snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
-        if (readlink(path, target, sizeof target - 1) > 0 && strstr(target, "/memfd:hiercoll ") &&
-            !fstat(descriptor, &file))
-            bytes += file.st_blocks * 512;
-    }
-    return bytes;
+    return (int64_t)(heap.uordblks + heap.hblkhd) + footprint_shared_bytes();
 }
 
 static void add_contexts(hiercoll_context *world, int count, bool used)

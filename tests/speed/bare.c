@@ -75,7 +75,8 @@ bench_call *bench_call_create(const bench_group *group, const bench_cell *cell, 
     const bench_traits *traits = &bench_collective_traits[cell->collective];
     hiercoll_collective collective = (hiercoll_collective)cell->collective;
     if (group->size != 2 || cell->mode != BENCH_BLOCKING || cell->stride != 1 || !send ||
-        !receive || (FILLING == DIRECT && !heap_used) || (traits->reduces && (cell->type != BENCH_DOUBLE || cell->op != BENCH_SUM)))
+        !receive || (FILLING == DIRECT && !heap_used) ||
+        (traits->reduces && (cell->type != BENCH_DOUBLE || cell->op != BENCH_SUM)))
         return NULL;
     int me = group->rank;
     size_t bytes = collective == HIERCOLL_BARRIER ? 0 : cell->count * bench_type_size(cell->type);

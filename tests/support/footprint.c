@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { DESCRIPTOR_SLACK = 8, MAPPING_SLACK = 32 };
@@ -24,6 +25,20 @@ static FILE *open_own(const char *path)
     return file;
 }
 
+long footprint_shared_bytes(void)
+{
+    long bytes = 0;
+    for (int descriptor = 0; descriptor < 256; descriptor++) {
+        char path[32], target[32] = "";
+        struct stat file;
+        snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+        if (readlink(path, target, sizeof target - 1) > 0 && strstr(target, "/memfd:hiercoll ") &&
+            !fstat(descriptor, &file))
+            bytes += file.st_blocks * 512;
+    }
+    return bytes;
+}
+
 struct footprint footprint_now(void)
 {
     struct footprint footprint = {0};
@@ -32,7 +47,11 @@ struct footprint footprint_now(void)
     char line[256];
     FILE *file = open_own("/proc/self/statm");
     REQUIRE(fgets(line, sizeof line, file) != NULL);
-    footprint.resident_kib = strtol(strchrnul(line, ' '), NULL, 10) * sysconf(_SC_PAGESIZE) / 1024;
+    /* Mapped pages count once for each reader that has touched them, so ask the files instead. */
+    char *rest = strchrnul(line, ' ');
+    long pages = strtol(rest, &rest, 10);
+    pages -= strtol(rest, NULL, 10);
+    footprint.resident_kib = (pages * sysconf(_SC_PAGESIZE) + footprint_shared_bytes()) / 1024;
     fclose(file);
 
     file = open_own("/proc/self/maps");

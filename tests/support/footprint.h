@@ -3,10 +3,11 @@
 #define HC_TESTS_SUPPORT_FOOTPRINT_H
 
 struct footprint {
-    long resident_kib; /* after giving free heap back */
+    long resident_kib; /* private, after giving free heap back, and in its own shared files */
     long descriptors, mappings;
 };
 
+long footprint_shared_bytes(void);
 struct footprint footprint_now(void);
 
 /* Fails if `now` holds more than `before`, beyond `slack_kib` and a few descriptors and mappings.

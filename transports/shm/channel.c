@@ -179,7 +179,8 @@ void hc_channel_sample_distance(struct hc_channel *channel, const struct hc_rece
     distance->votes = (int8_t)votes;
 }
 
-bool hc_channel_open(struct hc_channel *channel, struct hc_arena *arena, struct hc_channel_needs needs, struct hc_mailbox_address *address)
+bool hc_channel_open(struct hc_channel *channel, struct hc_arena *arena,
+                     struct hc_channel_needs needs, struct hc_mailbox_address *address)
 {
     *channel = (struct hc_channel){
         .crowded = needs.crowded, .rings = needs.rings, .peer_count = needs.peers, .arena = arena};

@@ -124,8 +124,8 @@ struct hc_channel_needs {
 };
 
 /* False if memory or address space ran out. */
-bool hc_channel_open(struct hc_channel *channel, struct hc_arena *arena, struct hc_channel_needs needs,
-                     struct hc_mailbox_address *address);
+bool hc_channel_open(struct hc_channel *channel, struct hc_arena *arena,
+                     struct hc_channel_needs needs, struct hc_mailbox_address *address);
 /* Once for each rank of the node, this one included, `peer` counting from 0. */
 void hc_channel_add_peer(struct hc_channel *channel, int peer, int rank, struct hc_arena_view *view,
                          const struct hc_mailbox_address *address);
@@ -255,7 +255,7 @@ static inline void hc_channel_warm(struct hc_channel *channel, int ring, uint64_
     struct hc_receipt *last = &channel->states[next].receipt;
     for (int i = 0; i < last->reader_count; i++)
         if (hc_channel_peer(channel, last->readers[i])->reached <= last->call)
-            return; /* they may still need them */
+            return;         /* they may still need them */
     last->reader_count = 0; /* so the next call need not ask again */
     const char *memory = (const char *)hc_own_slot(channel, next);
     if (hc_payload_end(bytes) <= channel->ring.slot_bytes) {

@@ -24,6 +24,7 @@ void test_requests(void);
 void test_progress(void);
 void test_types(void);
 void test_communicators(void);
+void test_memory(void);
 void test_threads(void);
 /* Prints a line for each call, which must be the same with and without hiercoll. */
 void print_fallbacks(void);

@@ -29,7 +29,7 @@ static void run_case(const char *name)
         {"requests", test_requests}, {"progress", test_progress},
         {"types", test_types},       {"communicators", test_communicators},
         {"threads", test_threads},   {"fallbacks", print_fallbacks},
-        {"children", test_children},
+        {"children", test_children}, {"memory", test_memory},
     };
     for (int i = 0; i < LENGTH(cases); i++) {
         if (strcmp(cases[i].name, name) == 0) {

@@ -25,7 +25,7 @@ foreach host : adapter_hosts
     'cases-' + name,
     'communicators.c',
     'fallbacks.c',
-    'main.c',
+    'main.c', 'memory.c',
     'progress.c',
     'requests.c',
     'types.c',

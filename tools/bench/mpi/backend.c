@@ -39,7 +39,11 @@ void *bench_special_create(const bench_group *group, size_t bytes)
 {
     (void)group;
     void *buffer = NULL;
-    MPI_Alloc_mem((MPI_Aint)bytes, MPI_INFO_NULL, &buffer);
+    MPI_Info info;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "hiercoll_shared", "true"); /* an MPI ignores a key that it doesn't know */
+    MPI_Alloc_mem((MPI_Aint)bytes, info, &buffer);
+    MPI_Info_free(&info);
     return buffer;
 }
 
