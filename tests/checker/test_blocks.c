@@ -4,6 +4,7 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <string.h>
 
 #include <cmocka.h>
 
@@ -93,7 +94,32 @@ static void scratch_does_not_grow_with_the_message(void **state)
     checker_world_free(world);
 }
 
-int main(void)
+static void four_thousand_ranks_are_crossed_least(void **state)
+{
+    (void)state;
+    enum { NODES = 16, EACH = 256, RANKS = NODES * EACH, BYTES = 8 };
+    struct checker_world *world =
+        checker_world_grid((struct checker_grid){NODES, 2, 8, 16, .fan = FAN});
+    for (hiercoll_collective c = HIERCOLL_GATHER; c <= HIERCOLL_ALLGATHERV; c++) {
+        struct checker_case call = sweep_plain_case(world, c, BYTES, true);
+        call.root = hc_among(c, HC_ALLGATHERS) ? 0 : 1201;
+        struct checker_counts counts = sweep_counts(call);
+        print_message("%s: fan-in %zu, %zu bytes between nodes, %zu between packages\n",
+                      checker_collectives[c].name, counts.fan_in, counts.between_nodes,
+                      counts.between_packages);
+        if (checker_collectives[c].uneven)
+            continue;
+        assert_in_range(counts.fan_in, 1, 2 * FAN);
+        assert_int_equal(counts.between_packages,
+                         NODES * (c == HIERCOLL_ALLGATHER ? RANKS : EACH / 2) * BYTES);
+        /* A short gather or scatter goes through a tree of nodes, so only its root's is least. */
+        assert_int_equal(c == HIERCOLL_SCATTER ? counts.node_bytes_out : counts.node_bytes_in,
+                         (RANKS - EACH) * BYTES);
+    }
+    checker_world_free(world);
+}
+
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_allgather_sends_each_block_into_a_node_once),
@@ -102,5 +128,8 @@ int main(void)
         cmocka_unit_test(bruck_spreads_its_copies_over_rounds),
         cmocka_unit_test(scratch_does_not_grow_with_the_message),
     };
+    const struct CMUnitTest large[] = {cmocka_unit_test(four_thousand_ranks_are_crossed_least)};
+    if (argc > 1 && !strcmp(argv[1], "large"))
+        return cmocka_run_group_tests(large, NULL, NULL);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,7 +16,8 @@ static bool is_hiercolls(const void *memory)
     REQUIRE(maps != NULL);
     while (!inside && fgets(line, sizeof line, maps))
         inside = strtoull(line, &dash, 16) <= (uintptr_t)memory &&
-                 (uintptr_t)memory < strtoull(dash + 1, NULL, 16) && strstr(line, "/memfd:hiercoll ");
+                 (uintptr_t)memory < strtoull(dash + 1, NULL, 16) &&
+                 strstr(line, "/memfd:hiercoll ");
     fclose(maps);
     return inside;
 }
