@@ -14,7 +14,7 @@
 
 enum { SLOTS = 16, IN_LINE = 240, ONE_WAY_CHUNKS = 8, SHORTEST = 8 << 10, LONGEST = 64 << 10 };
 
-enum { CACHED, STREAMED, DIRECT }; /* as FILLING */
+static const enum { CACHED, STREAMED, DIRECT } filling = FILLING;
 
 #define HEAP_BYTES ((size_t)1 << 30)
 
@@ -75,7 +75,7 @@ bench_call *bench_call_create(const bench_group *group, const bench_cell *cell, 
     const bench_traits *traits = &bench_collective_traits[cell->collective];
     hiercoll_collective collective = (hiercoll_collective)cell->collective;
     if (group->size != 2 || cell->mode != BENCH_BLOCKING || cell->stride != 1 || !send ||
-        !receive || (FILLING == DIRECT && !heap_used) ||
+        !receive || (filling == DIRECT && !heap_used) ||
         (traits->reduces && (cell->type != BENCH_DOUBLE || cell->op != BENCH_SUM)))
         return NULL;
     int me = group->rank;
@@ -101,7 +101,7 @@ bench_call *bench_call_create(const bench_group *group, const bench_cell *cell, 
         call->own_from = in + in_row * mine;
         call->own_to = (char *)receive + out_row * mine;
     }
-    call->own_apart = call->own_to && sends != receives && !scans;
+    call->own_apart = sends != receives && !scans;
     while (sends != receives && call->chunk > SHORTEST && call->chunk * ONE_WAY_CHUNKS > bytes)
         call->chunk /= 2;
     return call;
@@ -127,10 +127,10 @@ static void send_chunk(const bench_call *call, size_t at, size_t bytes)
     for (sent++; acknowledged + SLOTS < sent;)
         acknowledged = atomic_load_explicit(&call->theirs->read, memory_order_acquire);
     const char *from = call->outgoing + at;
-    if (FILLING == DIRECT)
+    if (filling == DIRECT)
         memcpy(call->mine->slots[sent % SLOTS].small, &from, sizeof from);
     else
-        copy(payload(call->mine, sent, bytes), from, bytes, FILLING == STREAMED);
+        copy(payload(call->mine, sent, bytes), from, bytes, filling == STREAMED);
     atomic_store_explicit(&call->mine->slots[sent % SLOTS].sent, sent, memory_order_release);
 }
 
@@ -141,7 +141,7 @@ static void receive_chunk(const bench_call *call, size_t at, size_t bytes)
                                 memory_order_acquire) != received)
         ;
     const char *from = payload(call->theirs, received, bytes);
-    if (FILLING == DIRECT)
+    if (filling == DIRECT)
         memcpy(&from, call->theirs->slots[received % SLOTS].small, sizeof from);
     if (call->addend)
         kernels->reduce[HC_OP_SUM][HC_LEAF_DOUBLE](
@@ -154,7 +154,7 @@ static void receive_chunk(const bench_call *call, size_t at, size_t bytes)
 /* Receiving runs one chunk behind sending. */
 bool bench_call_run(bench_call *call)
 {
-    if (call->own_apart && call->incoming)
+    if (call->own_to && call->own_apart && call->incoming)
         copy(call->own_to, call->own_from, call->bytes, false);
     for (size_t at = 0, behind = 0;; at += call->chunk) {
         size_t bytes = hc_clip(call->bytes, at, call->chunk);
@@ -168,9 +168,9 @@ bool bench_call_run(bench_call *call)
             break;
         behind = bytes;
     }
-    if (call->own_apart && call->outgoing)
+    if (call->own_to && call->own_apart && call->outgoing)
         copy(call->own_to, call->own_from, call->bytes, false);
-    while (FILLING == DIRECT && acknowledged != sent)
+    while (filling == DIRECT && acknowledged != sent)
         acknowledged = atomic_load_explicit(&call->theirs->read, memory_order_acquire);
     return true;
 }

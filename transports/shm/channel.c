@@ -198,7 +198,7 @@ bool hc_channel_open(struct hc_channel *channel, struct hc_arena *arena,
         channel->states = calloc(1, slot_count(channel) * sizeof *channel->states +
                                         (size_t)needs.peers * sizeof *channel->peers +
                                         (size_t)needs.ranks * sizeof *channel->peer_of);
-    if (!channel->states) {
+    if (!channel->extent || !channel->states) {
         hc_channel_close(channel);
         return false;
     }
