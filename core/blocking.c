@@ -11,12 +11,13 @@ void hc_report_empty(const hiercoll_context *context, const struct hc_job *job)
 __attribute__((noinline)) static void wait_for_executor(hiercoll_context *context)
 {
     hiercoll_runtime *runtime = context->runtime;
-    struct hc_waiter waiter = {0};
+    const struct hc_waiter fresh = {.bytes = context->executor.job->longest};
+    struct hc_waiter waiter = fresh;
     atomic_store_explicit(&context->blocking, true, memory_order_relaxed);
     do {
         bool others = atomic_load_explicit(&runtime->pending, memory_order_relaxed);
         if ((others && hc_progress(runtime, 0)) | context->executor.moved)
-            waiter = (struct hc_waiter){0};
+            waiter = fresh;
         else
             hc_wait_turn(runtime, &waiter);
     } while (!hc_executor_advance(context, hc_patience(runtime)));

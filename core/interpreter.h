@@ -10,10 +10,7 @@ enum {
     /* A smaller buffer is still in its core's own cache. Readers would take it from there, and
      * the next write to it would have to take it back: that costs more than a copy saves. */
     HC_BEYOND_CORE = 512 << 10,
-    HC_BEYOND_ANY_CACHE = 32 << 20,
-    /* What the calls of the ranks that share a large cache can move before, with their other
-     * buffers, they overflow it. */
-    HC_SHARED_CACHE_BYTES = 20 << 20,
+    HC_CACHE_BYTES = 32 << 20, /* a large one, which about so many ranks share at most */
     HC_MOST_SHARERS = 8,
 };
 
@@ -70,7 +67,9 @@ HC_INLINE void hc_move(const hiercoll_context *context, char *to, const char *fr
 HC_INLINE bool hc_exceeds_cache(const hiercoll_context *context)
 {
     size_t sharers = hc_min((size_t)context->runtime->neighbour_count, HC_MOST_SHARERS);
-    return context->executor.job->bytes * sharers >= HC_SHARED_CACHE_BYTES;
+    const struct hc_job *job = context->executor.job;
+    size_t other_side = hc_among(job->key.collective, HC_ALLTOALLS) ? job->bytes : job->longest;
+    return (job->bytes + other_side) * sharers >= HC_CACHE_BYTES;
 }
 
 /* Storing a result that won't stay in the cache anyway would first read every line of it. */
@@ -211,7 +210,7 @@ HC_INLINE bool hc_fill(struct hc_frame frame, const struct hc_step *step,
     bool plain = hc_locate(frame, &step->from, step->bytes, &from), far = false;
     if (step->bytes > HC_LONGEST_SHORT_MESSAGE) {
         far = hc_channel_is_far(channel, &channel->states[message->slot].receipt);
-        if (plain && executor->job->bytes >= (far ? HC_BEYOND_ANY_CACHE : HC_BEYOND_CORE) &&
+        if (plain && executor->job->bytes >= (far ? HC_CACHE_BYTES : HC_BEYOND_CORE) &&
             hc_lend(context, step, from, message))
             return true;
     }

@@ -12,6 +12,12 @@ enum {
     /* By now a nap is a small share of the wait. */
     NAP_AFTER = 10 * 1000 * 1000,
     NAP = 50 * 1000,
+    /* Where ranks share cores, a scheduler that is fair to sessions gives a rank that only yields
+     * as much time as one that works. So there a rank dozes after so many yields to nobody. */
+    YIELDS_BEFORE_DOZING = 128,
+    YIELDS_IN_A_LONG_CALL = 3,
+    LONG_CALL = 128 << 10,
+    DOZE = 1000, /* the timer's slack comes on top */
 };
 
 bool hc_progress_locked(hiercoll_runtime *runtime, unsigned patience, bool hosted)
@@ -71,16 +77,19 @@ size_t hiercoll_progress(hiercoll_runtime *runtime)
 }
 
 /* Bindings don't tell the whole story: other jobs, containers and threads take cores too. So the
- * scheduler's answer to a yield decides whether the next wait spins first. */
-static void yield(hiercoll_runtime *runtime, uint64_t now)
+ * scheduler's answer to a yield decides whether the next wait spins first. Returns whether
+ * another thread ran. */
+static bool yield(hiercoll_runtime *runtime, uint64_t now)
 {
     sched_yield();
     unsigned patience = hc_patience(runtime);
-    if (hc_nanoseconds() - now > LONE_YIELD)
+    bool shared = hc_nanoseconds() - now > LONE_YIELD;
+    if (shared)
         patience /= 4;
     else if (patience < HC_FULL_PATIENCE && !runtime->machine.crowded)
         patience = patience < HC_FULL_PATIENCE / 2 ? 2 * patience + 1 : HC_FULL_PATIENCE;
     atomic_store_explicit(&runtime->patience, patience, memory_order_relaxed);
+    return shared;
 }
 
 void hc_wait_turn(hiercoll_runtime *runtime, struct hc_waiter *waiter)
@@ -108,8 +117,12 @@ void hc_wait_turn(hiercoll_runtime *runtime, struct hc_waiter *waiter)
         return;
     uint64_t now = hc_nanoseconds();
     waiter->since = waiter->since ? waiter->since : now;
-    if (now - waiter->since < NAP_AFTER)
-        yield(runtime, now);
-    else
+    if (now - waiter->since >= NAP_AFTER)
         nanosleep(&(struct timespec){.tv_nsec = NAP}, NULL);
+    else if (runtime->machine.crowded &&
+             waiter->lone_yields >=
+                 (waiter->bytes < LONG_CALL ? YIELDS_BEFORE_DOZING : YIELDS_IN_A_LONG_CALL))
+        nanosleep(&(struct timespec){.tv_nsec = DOZE}, NULL);
+    else
+        waiter->lone_yields += !yield(runtime, now);
 }

@@ -17,9 +17,10 @@ bool hc_progress(hiercoll_runtime *runtime, unsigned patience);
 /* The same without callbacks, for a caller that holds the lock. See hc_requests_advance. */
 bool hc_progress_locked(hiercoll_runtime *runtime, unsigned patience, bool hosted);
 
-/* Zero it whenever something moves. */
+/* Make a new one whenever something moves. */
 struct hc_waiter {
-    unsigned turns;
+    size_t bytes; /* of the longest block of the awaited call, if any */
+    unsigned turns, lone_yields;
     uint64_t since;
 };
 

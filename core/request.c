@@ -397,9 +397,10 @@ hiercoll_status hiercoll_wait(hiercoll_request *request)
     if (!request)
         return HC_FAIL(HIERCOLL_ERR_ARGUMENT, "hiercoll_wait: the request is NULL");
     hiercoll_runtime *runtime = request->context->runtime;
-    for (struct hc_waiter waiter = {0}; !is_complete(request);) {
+    const struct hc_waiter fresh = {.bytes = request->job.longest};
+    for (struct hc_waiter waiter = fresh; !is_complete(request);) {
         if (hc_progress(runtime, hc_patience(runtime)))
-            waiter = (struct hc_waiter){0};
+            waiter = fresh;
         else if (!is_complete(request))
             hc_wait_turn(runtime, &waiter);
     }

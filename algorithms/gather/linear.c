@@ -72,9 +72,11 @@ static void node_linear_compose(const struct hc_problem *problem, struct hc_sche
     if (network_first)
         hc_add_blocks_phase(problem, &hc_gather_linear, &hierarchy->everyone, schedule);
     if (with_root) {
-        const struct hc_algorithm *local = equal      ? &hc_shared_deal
-                                           : scatters ? &hc_shared_pairs
-                                                      : &hc_shared_blocks;
+        const struct hc_algorithm *local =
+            equal || (scatters && hierarchy->largest_node <= HC_MOST_DEALT_UNEVENLY)
+                ? &hc_shared_deal
+            : scatters ? &hc_shared_pairs
+                       : &hc_shared_blocks;
         struct hc_phase *phase =
             hc_add_blocks_phase(problem, local, &hierarchy->node_run, schedule);
         (scatters ? &phase->in : &phase->out)->block = first;

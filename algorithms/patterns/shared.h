@@ -12,9 +12,11 @@ extern const struct hc_algorithm hc_shared_direct;  /* allreduce, reduce, scan, 
 extern const struct hc_algorithm hc_shared_slices;  /* allreduce, reduce */
 extern const struct hc_algorithm hc_shared_chain;   /* scan, exscan */
 extern const struct hc_algorithm hc_shared_blocks;  /* gather(v), allgather(v) */
-extern const struct hc_algorithm hc_shared_deal;    /* scatter */
+extern const struct hc_algorithm hc_shared_deal;    /* scatter(v) */
 extern const struct hc_algorithm hc_shared_pairs;   /* scatter(v), alltoall(v, w) */
 extern const struct hc_algorithm hc_shared_row;     /* scatter, alltoall, reduce_scatter(_block) */
+
+enum { HC_MOST_DEALT_UNEVENLY = 16 }; /* members of a scatterv by hc_shared_deal */
 
 /* Phases only. Members 0 to parameter - 1 each own a part of the block, as hc_parts cuts it.
  * The first leaves each owner its part of the result in OUT; the second copies those to everyone.
