@@ -15,9 +15,10 @@ static bool ring_round(const struct hc_shape *shape, unsigned number, struct hc_
         struct hc_run coming = hc_team_run(shape, team.me - turn - 1, 1);
         hc_pass_runs(shape, 1, going, coming, 1, round);
     }
-    if (turn == 0 && !shape->node_major)
+    /* Last, since a long copy would stall the transfers, and push their data out of the cache. */
+    if (turn == team.size - 1 && !shape->node_major)
         hc_copy_own_block(shape, shape->out, round);
-    return turn == 0 || turn < team.size - 1;
+    return turn < team.size;
 }
 
 static size_t ring_segment(const struct hc_shape *shape)

@@ -32,10 +32,12 @@ static bool pairwise_round(const struct hc_shape *shape, unsigned number, struct
         if (bytes && hc_is_remote(shape, hc_rank_at(shape, to)))
             hc_send(round, hc_rank_at(shape, to), hc_block(shape->in, to), bytes);
     }
+    /* Last, since a long copy would stall the transfers. */
     size_t own = hc_block_bytes(shape, HC_OUT, me);
-    if (number == 0 && own && !shape->node_major)
+    bool copies = first >= size && (number == 0 || first - shape->parameter < size);
+    if (copies && own && !shape->node_major)
         hc_copy(round, hc_block(shape->out, me), hc_block(shape->in, me), own);
-    return number == 0 || first < size;
+    return first < size || copies;
 }
 
 static size_t pairwise_segment(const struct hc_shape *shape)
