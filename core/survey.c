@@ -290,7 +290,8 @@ hiercoll_status hiercoll_context_prefer(hiercoll_context *context, hiercoll_coll
     if (idle) {
         context->preferred = found;
         context->preferred_for = collective;
-        hc_plans_forget(context);
+        if (!context->failure) /* or a host may still be using a routine's scratch */
+            hc_plans_forget(context);
     }
     hc_unlock(context->runtime, &context->runtime->lock);
     return idle ? HIERCOLL_OK : HC_FAIL(HIERCOLL_ERR_ARGUMENT, "prefer: a request is pending");

@@ -9,6 +9,7 @@ BEGIN { FS = ","; WORST = 8; FLOOR = 0.95 }
     if (!(group in cell_count)) groups[++group_count] = group
     if (!((group, cell) in series_of)) cells[group, ++cell_count[group]] = cell
     series_of[group, cell] = series
+    size_of[cell] = $6 ? "all of" size_text($6) : series
     if ($4 == "nonblocking") blocking_twin[cell] = $3 $5 size_text($6)
     if (length(cell) > cell_width) cell_width = length(cell)
     time[group, cell, $7] = $9
@@ -97,7 +98,7 @@ function print_mean(title, other, series,    o, c, cell, r, sum, n) {
         sum = n = 0
         for (c = 1; c <= cell_count[group]; c++) {
             cell = cells[group, c]
-            if (series != "" && series_of[group, cell] != series) continue
+            if (series != "" && series_of[group, cell] != series && size_of[cell] != series) continue
             if (other == "complete" && partial[cell]) continue
             r = ratio(cell, ours[o], other in host ? other : fastest[cell])
             if (r) { sum += log(r); n++ }
@@ -117,6 +118,10 @@ function print_means(    i, series, seen) {
     if (any_partial) print_mean("the fastest peer, with *", "", "")
     for (i = 1; i <= cell_count[group]; i++) {
         series = series_of[group, cells[group, i]]
+        if (!seen[series]++) print_mean("  " series, "", series)
+    }
+    for (i = 1; i <= cell_count[group]; i++) {
+        series = size_of[cells[group, i]]
         if (!seen[series]++) print_mean("  " series, "", series)
     }
 }
