@@ -13,7 +13,8 @@ enum {
     NAP_AFTER = 10 * 1000 * 1000,
     NAP = 50 * 1000,
     /* Where ranks share cores, a scheduler that is fair to sessions gives a rank that only yields
-     * as much time as one that works. So there a rank dozes after so many yields to nobody. */
+     * as much time as one that works. So there a rank dozes after so many yields to nobody.
+     * Not across nodes, where a link falls idle unless its ranks keep polling. */
     YIELDS_BEFORE_DOZING = 128,
     YIELDS_IN_A_LONG_CALL = 3,
     LONG_CALL = 128 << 10,
@@ -119,7 +120,7 @@ void hc_wait_turn(hiercoll_runtime *runtime, struct hc_waiter *waiter)
     waiter->since = waiter->since ? waiter->since : now;
     if (now - waiter->since >= NAP_AFTER)
         nanosleep(&(struct timespec){.tv_nsec = NAP}, NULL);
-    else if (runtime->machine.crowded &&
+    else if (runtime->machine.crowded && runtime->neighbour_count == runtime->size &&
              waiter->lone_yields >=
                  (waiter->bytes < LONG_CALL ? YIELDS_BEFORE_DOZING : YIELDS_IN_A_LONG_CALL))
         nanosleep(&(struct timespec){.tv_nsec = DOZE}, NULL);

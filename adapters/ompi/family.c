@@ -5,7 +5,6 @@
 
 /* The same in 4 and 5, and exported even where no header for them is installed. */
 void opal_progress(void);
-bool opal_progress_set_yield_when_idle(bool yield); /* returns what it was */
 int opal_progress_register(int (*callback)(void));
 int opal_progress_unregister(int (*callback)(void));
 
@@ -32,32 +31,11 @@ void hc_family_close(void)
         opal_progress_unregister(on_progress);
 }
 
-/* On shared cores Open MPI yields in each fruitless test. hiercoll yields after all of a pass, and
- * any other yield would give up a turn without a look. Threads would race for the switch. */
-static bool stop_yielding(void)
-{
-    return !hc_process.threads && opal_progress_set_yield_when_idle(false);
-}
-
-static void resume_yielding(bool stopped)
-{
-    if (stopped)
-        opal_progress_set_yield_when_idle(true);
-}
-
-void hc_family_progress(void)
-{
-    bool stopped = stop_yielding();
-    opal_progress();
-    resume_yielding(stopped);
-}
+void hc_family_progress(void) { opal_progress(); }
 
 int hc_family_test(MPI_Request *request, int *done)
 {
-    bool stopped = stop_yielding();
-    int code = hc_host.Test(request, done, MPI_STATUS_IGNORE);
-    resume_yielding(stopped);
-    return code;
+    return hc_host.Test(request, done, MPI_STATUS_IGNORE);
 }
 
 bool hc_family_may_be_comm(MPI_Comm comm) { return comm && comm != MPI_COMM_NULL; }

@@ -38,7 +38,8 @@ bench_call *bench_call_create(const bench_group *group, const bench_cell *cell, 
 {
     const bench_traits *traits = &bench_collective_traits[cell->collective];
     hiercoll_collective collective = (hiercoll_collective)cell->collective;
-    if (group->size != 2 || !bare_serves(cell, send, receive) || (filling == DIRECT && !bare_heap_used))
+    if (group->size != 2 || !bare_serves(cell, send, receive) ||
+        (filling == DIRECT && !bare_heap_used))
         return NULL;
     int me = group->rank;
     size_t bytes = collective == HIERCOLL_BARRIER ? 0 : cell->count * bench_type_size(cell->type);

@@ -37,7 +37,8 @@ static inline void bare_copy(char *to, const char *from, size_t bytes, bool stre
 
 static inline void bare_add(char *to, const char *left, const char *right, size_t bytes)
 {
-    bare_kernels->reduce[HC_OP_SUM][HC_LEAF_DOUBLE](NULL, to, (const void *[]){left, right}, 2, bytes);
+    bare_kernels->reduce[HC_OP_SUM][HC_LEAF_DOUBLE](NULL, to, (const void *[]){left, right}, 2,
+                                                    bytes);
 }
 
 #endif

@@ -126,7 +126,8 @@ bool bench_call_run(bench_call *call)
             const struct ring *ring = &rings[call->rank][peer];
             for (; call->outgoing[peer] && (step = send_some(call, peer, sent[peer])); moved++)
                 sent[peer] += step;
-            for (; call->incoming[peer] && (step = receive_some(call, peer, received[peer])); moved++)
+            for (; call->incoming[peer] && (step = receive_some(call, peer, received[peer]));
+                 moved++)
                 received[peer] += step;
             done &= (!call->outgoing[peer] || sent[peer] == call->bytes) &&
                     (!call->incoming[peer] || received[peer] == call->bytes) &&
