@@ -15,7 +15,7 @@ enum { HELD_BUDGET = 8 << 20 };
 enum { LONGEST_UNTRADED = 8 << 10 }; /* not worth a search for a warmer block */
 
 /* A line comes from a shared cache in 20 to 60 ns, and from another die in over 100. */
-enum { FAR_NANOSECONDS = 75, SAMPLE_EVERY = 32, FAR_VOTES = 2, NEAR_VOTES = -4 };
+enum { FAR_NANOSECONDS = 75, SAMPLE_EVERY = 32, MOST_VOTES = 4 };
 
 struct hc_block {
     struct hc_block *next, **link; /* in the arena's list */
@@ -159,7 +159,10 @@ void hc_channel_sample_distance(struct hc_channel *channel, const struct hc_rece
     distance->countdown = 0;
     if (peer->mailbox == channel->mailbox)
         return;
-    /* Touching the page first would teach the processor to prefetch the line. */
+    /* On a shared core the page has left the TLB, which would look like distance. Elsewhere,
+     * touching it first would teach the processor to prefetch the line. */
+    if (channel->crowded)
+        (void)*(const volatile char *)&peer->mailbox->before[sizeof peer->mailbox->before / 2];
     atomic_thread_fence(memory_order_seq_cst);
     uint64_t idle = hc_nanoseconds(), before = hc_nanoseconds();
     uint64_t pulse = atomic_load(&peer->mailbox->entered) + atomic_load(&peer->mailbox->pulse);
@@ -171,9 +174,11 @@ void hc_channel_sample_distance(struct hc_channel *channel, const struct hc_rece
     if (atomic_load_explicit(&peer->mailbox->cpu, memory_order_relaxed) == sched_getcpu() + 1)
         return;
 
-    /* Whatever disturbs the timing makes it longer, so a short one counts for more. */
-    int votes = distance->votes + (miss > FAR_NANOSECONDS ? 1 : -3);
-    votes = votes > FAR_VOTES ? FAR_VOTES : votes < NEAR_VOTES ? NEAR_VOTES : votes;
+    /* Whatever disturbs the timing makes it longer, so a short one counts for more. But where ranks
+     * share a core, another of them may just have fetched the line. */
+    int slow = channel->crowded ? 3 : 1, fast = channel->crowded ? -1 : -3;
+    int votes = distance->votes + (miss > FAR_NANOSECONDS ? slow : fast);
+    votes = votes > MOST_VOTES ? MOST_VOTES : votes < -MOST_VOTES ? -MOST_VOTES : votes;
     if (votes == distance->votes)
         distance->countdown = SAMPLE_EVERY;
     distance->votes = (int8_t)votes;
