@@ -186,6 +186,14 @@ HC_INLINE bool hc_make_room(hiercoll_context *context, struct hc_outgoing *messa
     return true;
 }
 
+HC_INLINE size_t hc_least_lent(const struct hc_job *job, bool far)
+{
+    if (far)
+        return HC_CACHE_BYTES;
+    /* An allgather reads its input anyway, to copy its own block, so lending it saves less. */
+    return hc_among(job->key.collective, HC_ALLGATHERS) ? HC_CACHE_BYTES / 4 : HC_BEYOND_CORE;
+}
+
 /* Points readers at the user's own buffer, if they can map it and this call never writes it. */
 HC_INLINE bool hc_lend(hiercoll_context *context, const struct hc_step *step, const char *from,
                        struct hc_outgoing *message)
@@ -210,7 +218,7 @@ HC_INLINE bool hc_fill(struct hc_frame frame, const struct hc_step *step,
     bool plain = hc_locate(frame, &step->from, step->bytes, &from), far = false;
     if (step->bytes > HC_LONGEST_SHORT_MESSAGE) {
         far = hc_channel_is_far(channel, &channel->states[message->slot].receipt);
-        if (plain && executor->job->bytes >= (far ? HC_CACHE_BYTES : HC_BEYOND_CORE) &&
+        if (plain && executor->job->bytes >= hc_least_lent(executor->job, far) &&
             hc_lend(context, step, from, message))
             return true;
     }
