@@ -208,13 +208,14 @@ __attribute__((flatten)) bool hc_transfers_finish(hiercoll_context *context, str
     return true;
 }
 
+/* The newest first, or a message that arrives meanwhile would meet the receive of a later one. */
 void hc_transfers_cancel(hiercoll_context *context, const struct hc_lane *lane)
 {
     hiercoll_runtime *runtime = context->runtime;
     hc_lock(runtime, runtime->net_lock);
-    for (size_t i = 0; i < lane->transfer_count; i++) {
+    for (size_t i = lane->transfer_count; i-- > 0;) {
         const struct hc_transfer *transfer = &lane->transfers[i];
-        for (size_t number = transfer->finished; number < transfer->posted; number++) {
+        for (size_t number = transfer->posted; number-- > transfer->finished;) {
             void *pending = transfer->fragments[number % HC_FRAGMENTS_IN_FLIGHT].pending;
             if (pending)
                 runtime->net->cancel(runtime->net, pending);
