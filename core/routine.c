@@ -56,6 +56,12 @@ static struct hc_place *user_place(struct hc_step *step, bool target)
     return used && step->bytes && place->role != HC_SCRATCH ? place : NULL;
 }
 
+/* In place, one of the two buffers holds both roles. */
+static bool lies_in_receive(const struct hc_job *job, enum hc_role role)
+{
+    return job->in_place ? !hc_among(job->key.collective, HC_SCATTERS) : role == HC_OUT;
+}
+
 /* Makes each place an offset from the lowest address of its role. False if one is not plain memory.
  */
 static bool bind(struct hc_routine *routine, struct hc_step *steps, size_t count,
@@ -77,10 +83,8 @@ static bool bind(struct hc_routine *routine, struct hc_step *steps, size_t count
         if (place)
             place->offset -= lowest[place->role];
     }
-    bool in_place = routine->job.in_place, scatters = hc_among(call->collective, HC_SCATTERS);
-    routine->in_receive[HC_IN] = in_place && !scatters;
-    routine->in_receive[HC_OUT] = !in_place || !scatters;
     for (enum hc_role role = HC_IN; role <= HC_OUT; role++) {
+        routine->in_receive[role] = lies_in_receive(&routine->job, role);
         const void *data = routine->in_receive[role] ? call->receive.data : call->send.data;
         routine->shift[role] = lowest[role] - (uintptr_t)data;
         routine->lane.direct[role].limit = SIZE_MAX;
@@ -92,7 +96,7 @@ static bool bind(struct hc_routine *routine, struct hc_step *steps, size_t count
 static const struct hc_view *view_of_arrays(const struct hc_job *job, bool of_receive)
 {
     bool reduces = hc_among(job->key.collective, HC_REDUCTIONS);
-    if (!of_receive && (reduces || (job->in_place && !hc_among(job->key.collective, HC_SCATTERS))))
+    if (!of_receive && (reduces || lies_in_receive(job, HC_IN)))
         return NULL;
     const struct hc_view *view = &job->views[of_receive && !reduces ? HC_OUT : HC_IN];
     return view->counts ? view : NULL;

@@ -57,6 +57,14 @@ const struct hc_algorithm hc_gather_linear = {
     .round = linear_round,
 };
 
+static const struct hc_algorithm *on_roots_node(const struct hc_problem *problem)
+{
+    if (hc_among(problem->collective, HC_GATHERS))
+        return &hc_shared_blocks;
+    return hc_can_deal(problem->collective, problem->hierarchy->largest_node) ? &hc_shared_deal
+                                                                              : &hc_shared_pairs;
+}
+
 static void node_linear_compose(const struct hc_problem *problem, struct hc_schedule *schedule)
 {
     const struct hc_hierarchy *hierarchy = problem->hierarchy;
@@ -72,13 +80,8 @@ static void node_linear_compose(const struct hc_problem *problem, struct hc_sche
     if (network_first)
         hc_add_blocks_phase(problem, &hc_gather_linear, &hierarchy->everyone, schedule);
     if (with_root) {
-        const struct hc_algorithm *local =
-            equal || (scatters && hierarchy->largest_node <= HC_MOST_DEALT_UNEVENLY)
-                ? &hc_shared_deal
-            : scatters ? &hc_shared_pairs
-                       : &hc_shared_blocks;
         struct hc_phase *phase =
-            hc_add_blocks_phase(problem, local, &hierarchy->node_run, schedule);
+            hc_add_blocks_phase(problem, on_roots_node(problem), &hierarchy->node_run, schedule);
         (scatters ? &phase->in : &phase->out)->block = first;
     }
     if (!network_first)

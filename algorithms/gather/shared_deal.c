@@ -70,7 +70,7 @@ static bool deal_round(const struct hc_shape *shape, unsigned number, struct hc_
 
 static bool deal_applies(const struct hc_shape *shape)
 {
-    return shape->collective == HIERCOLL_SCATTER || shape->size <= HC_MOST_DEALT_UNEVENLY;
+    return hc_can_deal(shape->collective, shape->size);
 }
 
 static double deal_cost(const struct hc_shape *shape)

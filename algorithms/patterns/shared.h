@@ -18,6 +18,11 @@ extern const struct hc_algorithm hc_shared_row;     /* scatter, alltoall, reduce
 
 enum { HC_MOST_DEALT_UNEVENLY = 16 }; /* members of a scatterv by hc_shared_deal */
 
+static inline bool hc_can_deal(hiercoll_collective collective, int members)
+{
+    return collective == HIERCOLL_SCATTER || members <= HC_MOST_DEALT_UNEVENLY;
+}
+
 /* Phases only. Members 0 to parameter - 1 each own a part of the block, as hc_parts cuts it.
  * The first leaves each owner its part of the result in OUT; the second copies those to everyone.
  * They move the whole segment at once, so keep it to a few hundred KiB. */

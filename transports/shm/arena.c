@@ -1,5 +1,6 @@
 #include "transports/shm/arena.h"
 
+#include "transports/descriptor.h"
 #include "transports/shm/heap.h"
 
 #include <errno.h>
@@ -53,20 +54,9 @@ char *hc_arena_map_part(int descriptor, size_t offset, size_t bytes, bool writab
     return base;
 }
 
-/* Above the standard streams: if one is closed, what is printed to it must not land here. */
-static int create_file(void)
-{
-    int descriptor = memfd_create("hiercoll", MFD_CLOEXEC);
-    if (descriptor < 0 || descriptor > STDERR_FILENO)
-        return descriptor;
-    int higher = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(descriptor);
-    return higher;
-}
-
 int hc_arena_create(struct hc_arena *arena, bool threaded)
 {
-    int descriptor = create_file();
+    int descriptor = hc_lift_descriptor(memfd_create("hiercoll", MFD_CLOEXEC));
     if (descriptor < 0)
         return errno;
     struct stat file;

@@ -1,8 +1,8 @@
 /* The lower rank of a pair calls as soon as it has anything to send or receive. */
+#include "transports/descriptor.h"
 #include "transports/tcp/tcp.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,16 +15,6 @@ struct hello {
     int32_t rank;
 };
 
-/* Above the standard streams: if one is closed, what is printed to it must not land here. */
-static int lifted(int descriptor)
-{
-    if (descriptor < 0 || descriptor > STDERR_FILENO)
-        return descriptor;
-    int higher = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(descriptor);
-    return higher;
-}
-
 /* An accepted socket inherits these options from the listener. */
 int hc_tcp_socket(void)
 {
@@ -32,7 +22,7 @@ int hc_tcp_socket(void)
                                      {SOL_SOCKET, SO_KEEPALIVE, 1},
                                      {IPPROTO_TCP, TCP_KEEPIDLE, QUIET_SECONDS},
                                      {IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_SECONDS}};
-    int made = lifted(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    int made = hc_lift_descriptor(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     for (size_t i = 0; made >= 0 && i < sizeof options / sizeof *options; i++)
         setsockopt(made, options[i][0], options[i][1], &options[i][2], sizeof(int));
     return made;
@@ -153,7 +143,8 @@ void hc_tcp_accept(struct hc_tcp *tcp)
 {
     int most = hc_tcp_most_callers(tcp->setup->size), caller = 0, error = 0;
     for (int taken = 0; caller >= 0 && taken < most; taken++) {
-        caller = lifted(accept4(tcp->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
+        caller =
+            hc_lift_descriptor(accept4(tcp->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
         error = caller < 0 ? errno : 0;
         if (caller < 0 || settle(tcp, caller))
             continue;
