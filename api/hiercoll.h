@@ -178,7 +178,8 @@ typedef struct hiercoll_host {
      * in order. Both sides give the same size, which may be 0 and is at most 1 GiB. */
     int (*send)(void *self, int rank, int tag, const void *data, size_t bytes, void **pending);
     int (*receive)(void *self, int rank, int tag, void *data, size_t bytes, void **pending);
-    /* Once it sets *done or fails, the handle is spent. */
+    /* Once it sets *done or fails, the handle is spent. A transfer that fails keeps its place in
+     * the order: no later one may take its match. */
     int (*test)(void *self, void *pending, bool *done);
     /* Gives up a pending operation. Without it, a collective that fails on one node leaves the
      * other nodes waiting in the host's transport, and its buffers may still be in use. */

@@ -25,7 +25,8 @@ struct hc_net {
                                  const void *data, size_t bytes, void **pending);
     hiercoll_status (*receive_multicast)(struct hc_net *net, int rank, int tag, void *data,
                                          size_t bytes, void **pending);
-    /* Once it sets *done or fails, the handle is spent. */
+    /* Once it sets *done or fails, the handle is spent. No later transfer takes a failed one's
+     * match. */
     hiercoll_status (*test)(struct hc_net *net, void *pending, bool *done);
     /* After an error. When it returns, the buffer is no longer touched. */
     void (*cancel)(struct hc_net *net, void *pending);

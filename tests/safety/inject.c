@@ -1,5 +1,6 @@
 #include "tests/safety/inject.h"
 
+#include "tests/support/fabric.h"
 #include "tests/support/watch.h"
 
 #include <errno.h>
@@ -9,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static _Thread_local struct fault *armed;
 static atomic_long outstanding;
@@ -145,6 +147,7 @@ static void host_cancel(void *self, void *pending)
 {
     const hiercoll_host *host = &((struct faulty *)self)->host;
     host->cancel(host->self, ((struct handle *)pending)->inner);
+    usleep(300); /* so that peers meet what is still posted */
     free(pending);
 }
 
@@ -163,6 +166,8 @@ static int host_test(void *self, void *pending, bool *done)
     } else if (failed || lost) {
         if (handle->is_exchange)
             faulty->fault->exchange_lost = true;
+        else
+            fabric_cut(&faulty->host, handle->inner);
         host_cancel(self, handle);
         return -1;
     }

@@ -206,6 +206,33 @@ static void host_cancel(void *self, void *pending)
     free(pending);
 }
 
+static bool cut_queue(struct transfers *queue, const struct handle *handle)
+{
+    const struct transfer *first = TAILQ_FIRST(queue);
+    while (first && first->handle != handle)
+        first = TAILQ_NEXT(first, link);
+    if (!first)
+        return false;
+    for (struct transfer *each = TAILQ_NEXT(first, link), *next; each; each = next) {
+        next = TAILQ_NEXT(each, link);
+        if (each->sender == first->sender && each->tag == first->tag) {
+            TAILQ_REMOVE(queue, each, link);
+            free(each);
+        }
+    }
+    return true;
+}
+
+void fabric_cut(const hiercoll_host *host, const void *pending)
+{
+    struct fabric *fabric = ((struct port *)host->self)->fabric;
+    pthread_mutex_lock(&fabric->lock);
+    for (struct port *port = fabric->ports; port < fabric->ports + fabric->ranks; port++)
+        if (cut_queue(&port->arrived, pending) || cut_queue(&port->posted, pending))
+            break;
+    pthread_mutex_unlock(&fabric->lock);
+}
+
 static int allgather(void *self, const void *mine, void *all, size_t bytes, void **pending)
 {
     const struct fabric_group *group = self;

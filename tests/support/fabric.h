@@ -14,6 +14,8 @@ size_t fabric_destroy(struct fabric *fabric);
 
 /* Thread-safe. Tags from HIERCOLL_TAG_LIMIT up are free for a test's own messages. */
 hiercoll_host fabric_host(struct fabric *fabric, int rank);
+/* If the transfer has no match yet, those queued behind it for its peer and tag never get one. */
+void fabric_cut(const hiercoll_host *host, const void *pending);
 /* The bytes that `rank` has sent with hiercoll's tags. */
 size_t fabric_bytes_sent(struct fabric *fabric, int rank);
 
