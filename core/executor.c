@@ -16,7 +16,7 @@ HC_INLINE void aim(const struct hc_executor *executor, struct hc_lane *lane, enu
     const struct hc_view *view = &job->views[role];
     const struct hc_schedule *schedule = &executor->plan->schedule;
     struct hc_direct *direct = &lane->direct[role];
-    direct->limit = 0;
+    *direct = (struct hc_direct){0};
     if (!view->type || view->counts || !view->type->dense)
         return;
     size_t bytes = view->count * view->type->size;

@@ -61,4 +61,13 @@ endforeach
 
 test('the slot protocol', find_program('check-slots'), suite: 'tools', timeout: 180)
 
+test(
+  'random calls read nothing uninitialised',
+  find_program('memcheck'),
+  args: [collectives_threads, '--cases', '200', '--most-bytes', '300000'],
+  suite: 'tools',
+  timeout: 180,
+  is_parallel: false,
+)
+
 executable('memory', 'memory.c', 'work.c', dependencies: [test_watch_dep, hiercoll_dep])
