@@ -136,18 +136,18 @@ static void take_header(struct hc_tcp *tcp, struct hc_tcp_peer *peer)
     peer->header_bytes = 0;
     peer->acknowledged = header.consumed;
     if (header.tag == HC_TCP_RECEIPT) {
-        TAILQ_FOREACH(transfer, &peer->unanswered, link)
-        if (transfer->header.ticket == header.ticket) {
-            end(transfer);
+        TAILQ_FOREACH (transfer, &peer->unanswered, link)
+            if (transfer->header.ticket == header.ticket) {
+                end(transfer);
+                return;
+            }
+        return;
+    }
+    TAILQ_FOREACH (transfer, &peer->posted, link)
+        if (transfer->header.tag == header.tag) {
+            hc_tcp_match(tcp, transfer, header, NULL);
             return;
         }
-        return;
-    }
-    TAILQ_FOREACH(transfer, &peer->posted, link)
-    if (transfer->header.tag == header.tag) {
-        hc_tcp_match(tcp, transfer, header, NULL);
-        return;
-    }
     if (header.bytes > HC_NET_MAX_MESSAGE || !(transfer = hc_tcp_take(tcp, peer))) {
         hc_tcp_lose(tcp, peer, header.bytes > HC_NET_MAX_MESSAGE ? EPROTO : ENOMEM);
         return;

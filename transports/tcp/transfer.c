@@ -77,9 +77,9 @@ static hiercoll_status tcp_receive(struct hc_net *net, int rank, int tag, void *
     struct hc_tcp_transfer *transfer = create(tcp, rank, tag, data, bytes), *early;
     if (!transfer)
         return HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "no memory to receive from rank %d", rank);
-    TAILQ_FOREACH(early, &transfer->peer->early, link)
-    if (early->header.tag == tag)
-        break;
+    TAILQ_FOREACH (early, &transfer->peer->early, link)
+        if (early->header.tag == tag)
+            break;
     if (early)
         hc_tcp_match(tcp, transfer, early->header, early);
     else
