@@ -221,7 +221,7 @@ static size_t choose_iterations(const trial *self, double each)
 
 static bench_distance classify(double trip_before, double trip_after)
 {
-    if (trip_before == 0)
+    if (trip_before == 0 || trip_after == 0)
         return BENCH_UNKNOWN;
     /* Trips that differ only a little, on either side of the boundary, are no move. */
     if ((trip_before < FAR_NS) != (trip_after < FAR_NS) &&

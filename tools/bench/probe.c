@@ -22,15 +22,6 @@ typedef struct introduction {
     struct stat page;
 } introduction;
 
-/* The first of the CPUs for rank 0, and the second for rank 1. */
-static int cpu_for(int rank, const cpu_set_t *cpus)
-{
-    int cpu = 0;
-    while (!CPU_ISSET(cpu, cpus) || rank-- > 0)
-        cpu++;
-    return cpu;
-}
-
 /* NULL on another machine. The nodes of a fake cluster are all the same one. */
 static void *map_page(const introduction *owner)
 {
@@ -63,7 +54,7 @@ static introduction introduce(int rank)
 
 void bench_probe_open(bench_probe *probe, const bench_group *group)
 {
-    *probe = (bench_probe){.rank = group->rank};
+    *probe = (bench_probe){.group = *group};
     introduction mine = introduce(group->rank);
     introduction *all = bench_allocate((size_t)group->size, sizeof *all);
     bench_share(group, &mine, all, sizeof mine);
@@ -72,10 +63,9 @@ void bench_probe_open(bench_probe *probe, const bench_group *group)
         CPU_OR(&cpus, &cpus, &all[rank].cpus);
         probe->neighbours += strcmp(all[rank].node.nodename, mine.node.nodename) == 0;
     }
-    bool crowded = group->size > CPU_COUNT(&cpus);
-    if (group->size > 1 && (!crowded || CPU_COUNT(&cpus) == 2))
+    probe->crowded = group->size > CPU_COUNT(&cpus);
+    if (group->size > 1 && (!probe->crowded || CPU_COUNT(&cpus) == 2))
         probe->line = map_page(&all[0]);
-    probe->cpu = crowded && probe->line && group->rank < 2 ? cpu_for(group->rank, &cpus) : -1;
     free(all);
 
     bool mapped = probe->line, *all_mapped = bench_allocate((size_t)group->size, sizeof(bool));
@@ -84,7 +74,7 @@ void bench_probe_open(bench_probe *probe, const bench_group *group)
     free(all_mapped);
     if (mine.descriptor >= 0)
         close(mine.descriptor);
-    if (!probe->usable || group->rank >= 2)
+    if (!probe->usable)
         bench_probe_close(probe);
 }
 
@@ -95,51 +85,44 @@ void bench_probe_close(bench_probe *probe)
     probe->line = NULL;
 }
 
-/* Rank 0 writes the odd counts and rank 1 the even ones. */
-static void bounce(bench_probe *probe)
+static void bounce(_Atomic uint64_t *line, uint64_t awaited)
 {
-    uint64_t awaited = probe->trips + (uint64_t)probe->rank;
-    for (unsigned spins = 1; atomic_load_explicit(probe->line, memory_order_acquire) != awaited;
-         spins++)
+    for (unsigned spins = 1; atomic_load_explicit(line, memory_order_acquire) != awaited; spins++)
         if (spins % SPINS_PER_YIELD == 0)
             sched_yield();
-    atomic_store_explicit(probe->line, awaited + 1, memory_order_release);
-    probe->trips += 2;
+    atomic_store_explicit(line, awaited + 1, memory_order_release);
 }
 
-static double time_trips(bench_probe *probe)
+/* Rank 0 writes the odd counts and its partner the even ones. */
+static double time_trips(_Atomic uint64_t *line, bool partner)
 {
     double batches[BATCHES];
+    uint64_t awaited = *line | partner;
     for (int batch = 0; batch < BATCHES; batch++) {
         double start = bench_seconds();
-        for (int i = 0; i < ROUND_TRIPS; i++)
-            bounce(probe);
+        for (int i = 0; i < ROUND_TRIPS; i++, awaited += 2)
+            bounce(line, awaited);
         batches[batch] = (bench_seconds() - start) * 1e9 / (2 * ROUND_TRIPS);
     }
     return bench_quantile(batches, BATCHES, 0.5);
 }
 
-static void move_to(int cpu)
+/* The first rank on another core than rank 0, or 0 if there is none. Moving one there would do
+ * harm: a scheduler that is fair to sessions gives it less time for the next 100 ms or so. */
+static int find_partner(const bench_group *group)
 {
-    cpu_set_t only;
-    CPU_ZERO(&only);
-    CPU_SET(cpu, &only);
-    sched_setaffinity(0, sizeof only, &only);
+    int cpu = sched_getcpu(), *cpus = bench_allocate((size_t)group->size, sizeof cpu), partner = 0;
+    bench_share(group, &cpu, cpus, sizeof cpu);
+    for (int rank = group->size - 1; rank > 0; rank--)
+        partner = cpus[rank] == cpus[0] ? partner : rank;
+    free(cpus);
+    return partner;
 }
 
-double bench_probe_trip(bench_probe *probe)
+double bench_probe_trip(const bench_probe *probe)
 {
-    if (!probe->line)
+    if (!probe->usable)
         return 0;
-    if (probe->cpu < 0)
-        return time_trips(probe);
-    /* Afterwards each goes back, so that the cores keep their shares of the ranks. */
-    cpu_set_t allowed;
-    int home = sched_getcpu();
-    sched_getaffinity(0, sizeof allowed, &allowed);
-    move_to(probe->cpu);
-    double trip = time_trips(probe);
-    move_to(home);
-    sched_setaffinity(0, sizeof allowed, &allowed);
-    return trip;
+    int rank = probe->group.rank, partner = probe->crowded ? find_partner(&probe->group) : 1;
+    return partner && (rank == 0 || rank == partner) ? time_trips(probe->line, rank > 0) : 0;
 }
