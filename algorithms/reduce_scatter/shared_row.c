@@ -1,11 +1,13 @@
-/* A rank publishes the blocks of all the others as one message, and each reader picks out its own.
- * A reduce-scatter folds what it picks; an alltoall or a scatter copies it.
+/* A rank publishes the blocks before its own as one message and those after it as another, and each
+ * reader picks out its own. A reduce-scatter folds what it picks; an alltoall or a scatter copies
+ * it.
  *
- *   rank 1 of 4 publishes   [ for 2 | for 3 | for 0 ]
+ *   rank 1 of 4 publishes   [ for 0 ]  [ for 2 | for 3 ]
  */
 #include "algorithms/patterns/shared.h"
 
-enum { LONGEST_BLOCK = 64 << 10, LONGEST_MESSAGE = 128 << 10 };
+enum { LONGEST_BLOCK = 64 << 10, LONGEST_ROW = 128 << 10, LONGEST_CROWDED_ROW = 512 << 10 };
+enum { BEFORE, AFTER };
 
 static bool row_round(const struct hc_shape *shape, unsigned number, struct hc_round *round)
 {
@@ -17,46 +19,55 @@ static bool row_round(const struct hc_shape *shape, unsigned number, struct hc_r
         before_mine = peer == me ? total : before_mine;
         total += hc_block_bytes(shape, HC_IN, peer);
     }
-    bool scatter = shape->collective == HIERCOLL_SCATTER;
+    bool scatter = shape->collective == HIERCOLL_SCATTER, writes = !scatter || me == shape->root;
     bool folds = hc_among(shape->collective, HC_REDUCE_SCATTERS);
-    if (total > mine && (!scatter || me == shape->root))
-        hc_publish(round, HC_EVERYONE, 0, hc_block(shape->in, (me + 1) % shape->size),
-                   total - mine);
+    if (writes && before_mine)
+        hc_publish(round, HC_EVERYONE, BEFORE, shape->in, before_mine);
+    if (writes && total > before_mine + mine)
+        hc_publish(round, HC_EVERYONE, AFTER, hc_block(shape->in, me + 1),
+                   total - before_mine - mine);
     if (!mine)
         return true;
 
-    size_t row_start = 0;
+    size_t after_peer = 0;
     for (int peer = 0; peer < shape->size; peer++) {
-        row_start += hc_block_bytes(shape, HC_IN, peer);
-        size_t offset = before_mine - row_start + (peer > me ? total : 0);
+        after_peer += hc_block_bytes(shape, HC_IN, peer);
+        unsigned index = me < peer ? BEFORE : AFTER;
+        size_t offset = before_mine - (me < peer ? 0 : after_peer);
         struct hc_place to = hc_block(shape->out, scatter ? 0 : peer);
         if (scatter && peer != shape->root)
             continue;
         if (folds && peer == me)
             hc_operand(round, hc_block(shape->in, me), mine);
         else if (folds)
-            hc_read_operand(round, peer, 0, offset, mine);
+            hc_read_operand(round, peer, index, offset, mine);
         else if (peer == me)
             hc_copy(round, to, hc_block(shape->in, me), mine);
         else
-            hc_read(round, peer, 0, offset, to, mine);
+            hc_read(round, peer, index, offset, to, mine);
     }
     if (folds)
         hc_reduce(round, shape->out, mine);
     return true;
 }
 
+/* Where ranks share cores, each segment costs every rank another turn. */
 static size_t row_segment(const struct hc_shape *shape)
 {
-    size_t chunk = shape->problem->machine->chunk;
-    return chunk ? chunk : hc_min(LONGEST_BLOCK, LONGEST_MESSAGE / (size_t)shape->size);
+    const struct hc_machine *machine = shape->problem->machine;
+    size_t row = machine->crowded ? LONGEST_CROWDED_ROW : LONGEST_ROW;
+    return machine->chunk ? machine->chunk : hc_min(LONGEST_BLOCK, row / (size_t)shape->size);
 }
 
 static double row_cost(const struct hc_shape *shape)
 {
-    /* Fewer messages than in pairs, but nobody reads until the whole row is written. */
+    /* Fewer messages than in pairs, but nobody reads until the whole row is written. That matters
+     * little to ranks that share cores, unless all of them wait for one. */
     int others = shape->size - 1;
-    return hc_shared_cost(shape, 1, others, 2.2 * others + 1);
+    bool crowded = shape->problem->machine->crowded,
+         scatter = shape->collective == HIERCOLL_SCATTER;
+    return hc_shared_cost(shape, crowded && scatter ? 2 : 1, others,
+                          (crowded ? 2.02 : 2.2) * others + 1);
 }
 
 const struct hc_algorithm hc_shared_row = {
