@@ -32,8 +32,11 @@ static bool direct_round(const struct hc_shape *shape, unsigned number, struct h
 
 static double direct_cost(const struct hc_shape *shape)
 {
-    /* In a reduce the copying in overlaps the root's work. */
-    int copies = shape->collective == HIERCOLL_REDUCE ? shape->size - 1 : shape->size;
+    double copies = shape->size;
+    /* In a reduce the copying in overlaps the root's work. And where ranks share cores, work that
+     * one does alone takes at most half as long as the same work done by each. */
+    if (shape->collective == HIERCOLL_REDUCE)
+        copies = (copies - 1) / (shape->problem->machine->crowded ? 2 : 1);
     return hc_shared_cost(shape, 1, shape->size - 1, copies);
 }
 

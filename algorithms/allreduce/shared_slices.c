@@ -43,7 +43,9 @@ static bool slices_round(const struct hc_shape *shape, unsigned number, struct h
 static double slices_cost(const struct hc_shape *shape)
 {
     double others = shape->size - 1;
-    return hc_shared_cost(shape, 2, 2 * others, (3 * others + 0.97) / shape->size);
+    /* Where ranks share cores, each needs another turn on one. */
+    double hops = 2 + (shape->problem->machine->crowded ? others / 2 : 0);
+    return hc_shared_cost(shape, hops, 2 * others, (3 * others + 0.97) / shape->size);
 }
 
 const struct hc_algorithm hc_shared_slices = {
