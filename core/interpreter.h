@@ -12,6 +12,8 @@ enum {
     HC_BEYOND_CORE = 512 << 10,
     HC_CACHE_BYTES = 32 << 20, /* a large one, which about so many ranks share at most */
     HC_MOST_SHARERS = 8,
+    /* Ranks that share cores have readers on their own, and pay for each wait for memory. */
+    HC_LEAST_STREAMED_IN_A_CROWD = 16 << 10,
 };
 
 _Static_assert((int)HC_SLOTS == (int)HC_RING_SLOTS && HC_INDEX_LIMIT == 1 << HC_INDEX_BITS,
@@ -216,7 +218,8 @@ HC_INLINE bool hc_fill(struct hc_frame frame, const struct hc_step *step,
     struct hc_channel *channel = &context->channel;
     char *from;
     bool plain = hc_locate(frame, &step->from, step->bytes, &from), far = false;
-    if (step->bytes > HC_LONGEST_SHORT_MESSAGE) {
+    if (step->bytes > HC_LONGEST_SHORT_MESSAGE &&
+        (!channel->crowded || step->bytes >= HC_LEAST_STREAMED_IN_A_CROWD)) {
         far = hc_channel_is_far(channel, &channel->states[message->slot].receipt);
         if (plain && executor->job->bytes >= hc_least_lent(executor->job, far) &&
             hc_lend(context, step, from, message))

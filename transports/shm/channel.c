@@ -12,16 +12,18 @@
  * readers may be waiting for this rank in another context. So memory follows the data in flight. */
 enum { HELD_BUDGET = 8 << 20 };
 
-enum { LONGEST_UNTRADED = 8 << 10 }; /* not worth a search for a warmer block */
+/* Where ranks share cores. A short message is not worth a search for a warmer block. */
+enum { LONGEST_UNTRADED = 8 << 10, MOST_UNREAD = 256 << 10 };
 
 /* A line comes from a shared cache in 20 to 60 ns, and from another die in over 100. */
 enum { FAR_NANOSECONDS = 75, SAMPLE_EVERY = 32, MOST_VOTES = 4 };
 
 struct hc_block {
-    struct hc_block *next, **link; /* in the arena's list */
+    struct hc_block *next, **link; /* in the arena's list, where a trade moves it to the front */
     struct hc_extent *extent;
     const struct hc_channel *channel;
     struct hc_slot_state *state;
+    size_t bytes;              /* of its message */
     struct hc_receipt receipt; /* a copy, since the slot's own changes without the lock */
 };
 
@@ -43,11 +45,25 @@ static bool has_been_read(const struct hc_channel *channel, const struct hc_rece
     return true;
 }
 
-static void give_back(struct hc_arena *arena, struct hc_block *block)
+static void unlist(const struct hc_block *block)
 {
     *block->link = block->next;
     if (block->next)
         block->next->link = block->link;
+}
+
+static void list_first(struct hc_arena *arena, struct hc_block *block)
+{
+    block->next = arena->held;
+    block->link = &arena->held;
+    if (block->next)
+        block->next->link = &block->next;
+    arena->held = block;
+}
+
+static void give_back(struct hc_arena *arena, struct hc_block *block)
+{
+    unlist(block);
     block->state->block = NULL;
     arena->held_bytes -= block->extent->bytes;
     hc_arena_give_block(arena, block->extent);
@@ -89,10 +105,9 @@ __attribute__((cold)) static void replace_block(struct hc_channel *channel,
         free(block);
         return;
     }
-    *block = (struct hc_block){arena->held, &arena->held, extent, channel, state, {0}};
-    if (block->next)
-        block->next->link = &block->next;
-    arena->held = state->block = block;
+    *block = (struct hc_block){.extent = extent, .channel = channel, .state = state};
+    list_first(arena, block);
+    state->block = block;
     arena->held_bytes += extent->bytes;
 }
 
@@ -101,51 +116,63 @@ static bool has_room(const struct hc_slot_state *state, size_t bytes)
     return state->block && state->block->extent->bytes >= bytes;
 }
 
-static bool is_later(const struct hc_receipt *a, const struct hc_receipt *b)
+static void trade(struct hc_arena *arena, struct hc_slot_state *state, struct hc_block *block)
 {
-    return a->call > b->call || (a->call == b->call && a->position > b->position);
-}
-
-/* Trades the slot's block for the ring's latest that has been read. Then only as much memory as is
- * under way goes through a cache that many ranks share. */
-static void take_warmest_block(struct hc_channel *channel, struct hc_slot_state *state,
-                               size_t bytes)
-{
-    struct hc_slot_state *ring =
-        &channel->states[hc_slot_number(channel->ring, state->receipt.ring, 0)];
-    struct hc_block *warmest = NULL;
-    for (struct hc_slot_state *other = ring; other < ring + channel->ring.slots; other++) {
-        struct hc_block *block = other->block;
-        if (has_room(other, bytes) && (!warmest || is_later(&block->receipt, &warmest->receipt)) &&
-            (other == state || hc_channel_reusable(channel, &block->receipt)))
-            warmest = block;
-    }
-    if (!warmest || warmest == state->block)
-        return;
-    warmest->state->block = state->block;
+    block->state->block = state->block;
     if (state->block) {
-        state->block->state = warmest->state;
+        state->block->state = block->state;
         state->block->receipt = (struct hc_receipt){0};
     }
-    warmest->state = state;
-    state->block = warmest;
+    block->state = state;
+    state->block = block;
+    unlist(block);
+    list_first(arena, block);
+}
+
+/* Many ranks share a cache, so little memory should go through it. This gives the slot the
+ * channel's latest block that has been read, or is false if too much is unread to go on. It waits
+ * only where a ring of HC_SLOTS might: for an earlier call, or with that many messages unread. */
+static bool take_warmest_block(struct hc_channel *channel, struct hc_slot_state *state,
+                               size_t bytes)
+{
+    size_t unread = 0, unread_bytes = 0;
+    int looks = 2 * HC_CROWDED_SLOTS;
+    for (struct hc_block *block = channel->arena->held; block && looks--; block = block->next) {
+        if (block->channel != channel)
+            continue;
+        if (block == state->block || hc_channel_reusable(channel, &block->receipt)) {
+            if (block->extent->bytes < bytes)
+                continue;
+            trade(channel->arena, state, block);
+            break;
+        }
+        if (block->receipt.ring != state->receipt.ring)
+            continue;
+        unread++;
+        unread_bytes += block->bytes;
+        if (unread_bytes >= MOST_UNREAD &&
+            (block->receipt.call < channel->call || unread >= HC_SLOTS))
+            return false;
+    }
+    return true;
 }
 
 char *hc_channel_block(struct hc_channel *channel, struct hc_slot_state *state, size_t bytes)
 {
     char *memory = NULL;
     hc_arena_lock(channel->arena);
-    if (channel->crowded && (bytes > LONGEST_UNTRADED || !has_room(state, bytes)))
-        take_warmest_block(channel, state, bytes);
-    if (!has_room(state, bytes))
+    bool trades = channel->crowded && (bytes > LONGEST_UNTRADED || !has_room(state, bytes));
+    bool held_back = trades && !take_warmest_block(channel, state, bytes);
+    if (!held_back && !has_room(state, bytes))
         replace_block(channel, state, bytes);
-    if (state->block) {
+    if (!held_back && state->block) {
         state->block->receipt = state->receipt;
+        state->block->bytes = bytes;
         memory = channel->arena->base + state->block->extent->offset;
     }
     hc_arena_unlock(channel->arena);
     state->last_payload = memory;
-    channel->starving = !memory;
+    channel->starving = !memory && !held_back;
     if (!memory)
         state->receipt.reader_count = 0;
     return memory;
