@@ -175,6 +175,8 @@ enum {
 #define HC_REDUCE_SCATTERS                                                                         \
     (HC_SERVES(HIERCOLL_REDUCE_SCATTER) | HC_SERVES(HIERCOLL_REDUCE_SCATTER_BLOCK))
 #define HC_SCANS (HC_SERVES(HIERCOLL_SCAN) | HC_SERVES(HIERCOLL_EXSCAN))
+#define HC_ROOTED                                                                                  \
+    (HC_SERVES(HIERCOLL_BCAST) | HC_SERVES(HIERCOLL_REDUCE) | HC_GATHERS | HC_SCATTERS)
 #define HC_REDUCTIONS                                                                              \
     (HC_SERVES(HIERCOLL_REDUCE) | HC_SERVES(HIERCOLL_ALLREDUCE) | HC_REDUCE_SCATTERS | HC_SCANS)
 

@@ -11,7 +11,7 @@ void hc_report_empty(const hiercoll_context *context, const struct hc_job *job)
 __attribute__((noinline)) static void wait_for_executor(hiercoll_context *context)
 {
     hiercoll_runtime *runtime = context->runtime;
-    const struct hc_waiter fresh = {.bytes = context->executor.job->longest};
+    const struct hc_waiter fresh = hc_waiter_for(context->executor.job);
     struct hc_waiter waiter = fresh;
     atomic_store_explicit(&context->blocking, true, memory_order_relaxed);
     do {

@@ -7,8 +7,6 @@
 /* No buffer is larger, and a sum of such sizes over all ranks can't overflow. */
 #define LARGEST_BUFFER ((size_t)1 << 43)
 
-#define ROOTED (HC_SERVES(HIERCOLL_BCAST) | HC_SERVES(HIERCOLL_REDUCE) | HC_GATHERS | HC_SCATTERS)
-
 /* Functions that check return what is wrong, or NULL. */
 typedef const char *fault;
 
@@ -133,7 +131,7 @@ HC_INLINE fault describe_one_and_all(struct hc_job *job, hiercoll_collective col
     enum hc_role one_role = scatter ? HC_OUT : HC_IN, all_role = scatter ? HC_IN : HC_OUT;
     struct extent mine, row;
     fault wrong;
-    if (hc_among(collective, ROOTED) && rank != call->root) {
+    if (hc_among(collective, HC_ROOTED) && rank != call->root) {
         wrong = view_equal_blocks(job, one_role, one->data, one, 1, &mine);
         set_sizes(job, collective, mine);
         return wrong;
@@ -174,7 +172,7 @@ HC_INLINE fault describe_alltoall(struct hc_job *job, hiercoll_collective collec
 HC_INLINE fault describe_buffers(struct hc_job *job, hiercoll_collective collective,
                                  const hiercoll_call *call, int rank, int size)
 {
-    bool rooted = hc_among(collective, ROOTED);
+    bool rooted = hc_among(collective, HC_ROOTED);
     job->key = (struct hc_plan_key){
         .unit = 1, .root = rooted ? call->root : 0, .collective = collective, .commutative = true};
     job->views[HC_IN] = job->views[HC_OUT] = (struct hc_view){0};

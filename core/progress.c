@@ -16,7 +16,7 @@ enum {
      * as much time as one that works. So there a rank dozes after so many yields to nobody.
      * Not across nodes, where a link falls idle unless its ranks keep polling. */
     YIELDS_BEFORE_DOZING = 128,
-    YIELDS_IN_A_LONG_CALL = 3,
+    YIELDS_IF_LOPSIDED = 3,
     LONG_CALL = 128 << 10,
     DOZE = 1000, /* the timer's slack comes on top */
 };
@@ -93,6 +93,12 @@ static bool yield(hiercoll_runtime *runtime, uint64_t now)
     return shared;
 }
 
+struct hc_waiter hc_waiter_for(const struct hc_job *job)
+{
+    return (struct hc_waiter){.lopsided = job->longest >= LONG_CALL &&
+                                          hc_among(job->key.collective, HC_ROOTED)};
+}
+
 void hc_wait_turn(hiercoll_runtime *runtime, struct hc_waiter *waiter)
 {
     const hiercoll_host *host = &runtime->host;
@@ -121,8 +127,7 @@ void hc_wait_turn(hiercoll_runtime *runtime, struct hc_waiter *waiter)
     if (now - waiter->since >= NAP_AFTER)
         nanosleep(&(struct timespec){.tv_nsec = NAP}, NULL);
     else if (runtime->machine.crowded && runtime->neighbour_count == runtime->size &&
-             waiter->lone_yields >=
-                 (waiter->bytes < LONG_CALL ? YIELDS_BEFORE_DOZING : YIELDS_IN_A_LONG_CALL))
+             waiter->lone_yields >= (waiter->lopsided ? YIELDS_IF_LOPSIDED : YIELDS_BEFORE_DOZING))
         nanosleep(&(struct timespec){.tv_nsec = DOZE}, NULL);
     else
         waiter->lone_yields += !yield(runtime, now);

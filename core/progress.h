@@ -19,10 +19,13 @@ bool hc_progress_locked(hiercoll_runtime *runtime, unsigned patience, bool hoste
 
 /* Make a new one whenever something moves. */
 struct hc_waiter {
-    size_t bytes; /* of the longest block of the awaited call, if any */
+    bool lopsided; /* in the awaited call, one rank has much more to do than the others */
     unsigned turns, lone_yields;
     uint64_t since;
 };
+
+struct hc_job;
+struct hc_waiter hc_waiter_for(const struct hc_job *job);
 
 /* Between fruitless looks: drives the host, then spins, yields or sleeps. */
 void hc_wait_turn(hiercoll_runtime *runtime, struct hc_waiter *waiter);

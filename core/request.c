@@ -397,7 +397,7 @@ hiercoll_status hiercoll_wait(hiercoll_request *request)
     if (!request)
         return HC_FAIL(HIERCOLL_ERR_ARGUMENT, "hiercoll_wait: the request is NULL");
     hiercoll_runtime *runtime = request->context->runtime;
-    const struct hc_waiter fresh = {.bytes = request->job.longest};
+    const struct hc_waiter fresh = hc_waiter_for(&request->job);
     for (struct hc_waiter waiter = fresh; !is_complete(request);) {
         if (hc_progress(runtime, hc_patience(runtime)))
             waiter = fresh;
