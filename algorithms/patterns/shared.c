@@ -3,6 +3,7 @@
 enum {
     SHORTEST_CHUNK = 8 << 10,
     LONGEST_CHUNK = 64 << 10,
+    HANDED_OVER = 512 << 10,
     CHUNK_OVERHEAD = 8 << 10, /* one more chunk costs as much as copying this many bytes */
     TYPICAL_BYTES = 4 << 10   /* stands in for a size that only some ranks know */
 };
@@ -12,6 +13,12 @@ enum {
  * or has the core to itself for a while. */
 static size_t best_chunk(const struct hc_shape *shape, size_t bytes)
 {
+    /* A root that shares its core then takes each rank's block as it finds it, and need not wait
+     * for the last rank's first chunk before it reads anyone's second. */
+    unsigned inward = HC_GATHERS | HC_SERVES(HIERCOLL_REDUCE);
+    if (shape->problem->machine->crowded && hc_among(shape->collective, inward) &&
+        bytes <= 2 * HANDED_OVER)
+        return HANDED_OVER;
     unsigned mutual = HC_SERVES(HIERCOLL_ALLREDUCE) | HC_ALLGATHERS | HC_ALLTOALLS;
     if (hc_among(shape->collective, mutual) || shape->problem->machine->crowded)
         return LONGEST_CHUNK;

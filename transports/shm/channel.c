@@ -13,7 +13,7 @@
 enum { HELD_BUDGET = 8 << 20 };
 
 /* Where ranks share cores. A short message is not worth a search for a warmer block. */
-enum { LONGEST_UNTRADED = 8 << 10, MOST_UNREAD = 256 << 10 };
+enum { LONGEST_UNTRADED = 8 << 10, MOST_UNREAD = 384 << 10 };
 
 /* A line comes from a shared cache in 20 to 60 ns, and from another die in over 100. */
 enum { FAR_NANOSECONDS = 75, SAMPLE_EVERY = 32, MOST_VOTES = 4 };
