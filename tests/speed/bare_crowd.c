@@ -156,7 +156,7 @@ static size_t receive_some(const bench_call *call, int peer, size_t at)
         return 0;
     char *from = slot(call, ring, read), *to = call->incoming[peer] + at;
     if (call->direct) {
-        memcpy(&from, from, sizeof from);
+        from = *(char **)from;
         if (process_vm_readv(ring->writer, &(struct iovec){to, bytes}, 1,
                              &(struct iovec){from, bytes}, 1, 0) != (ssize_t)bytes)
             abort();
