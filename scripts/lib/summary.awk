@@ -18,6 +18,7 @@ BEGIN { FS = ","; WORST = 8; FLOOR = 0.95 }
         if ($7 ~ /^(hiercoll|bare)-/) ours[++our_count] = $7
         else peers[++peer_count] = $7
     }
+    if ($7 ~ /^bare-sessions-/) any_in_sessions = 1
     host[$7] = $8
 }
 
@@ -139,6 +140,32 @@ function print_lowest(title, score, format, scale,    shown_count, cell, lowest)
     if (shown_count) print ""
 }
 
+# The time of `name` over that of the best bare loop whose ranks are started as its own are, or 0.
+function over_bare(cell, name,    in_sessions, o, r, most) {
+    in_sessions = any_in_sessions && host[name] !~ /^ompi/
+    for (o = 1; o <= our_count; o++)
+        if (ours[o] ~ /^bare-/ && (ours[o] ~ /^bare-sessions-/) == in_sessions &&
+            (r = ratio(cell, ours[o], name)) > most)
+            most = r
+    return most
+}
+
+function print_bare_gaps(name, by_fastest,    c, cell, r, series, order, count, cells_in, lag, gap) {
+    for (c = 1; c <= cell_count[group]; c++) {
+        cell = cells[group, c]
+        if (!(cell in by_fastest) || by_fastest[cell] >= FLOOR || !(r = over_bare(cell, name))) continue
+        series = series_of[group, cell]
+        if (!cells_in[series]++) order[++count] = series
+        lag[series] += log(by_fastest[cell])
+        gap[series] += log(r)
+    }
+    for (c = 1; c <= count; c++) {
+        series = order[c]
+        printf "  %s: %d below, at %.2f, in %.2f of a bare loop's time\n", series, cells_in[series], \
+            exp(lag[series] / cells_in[series]), exp(gap[series] / cells_in[series])
+    }
+}
+
 function print_laggards(name,    c, cell, r, compared, below, slower, by_fastest, by_host, by_twin) {
     for (c = 1; c <= cell_count[group]; c++) {
         cell = cells[group, c]
@@ -151,6 +178,7 @@ function print_laggards(name,    c, cell, r, compared, below, slower, by_fastest
     }
     printf "\n%s: %d of %d cells below %.2f of the fastest peer, %d slower than %s\n", \
         name, below, compared, FLOOR, slower, host[name]
+    if (name !~ /^bare-/) print_bare_gaps(name, by_fastest)
     print_lowest("worst against the fastest peer", by_fastest, "%.2f", 1)
     print_lowest("slower than " host[name], by_host, "%.2f", 1)
     print_lowest("nonblocking over blocking, in cells under 2 us", by_twin, "%+.0f ns", -1000)

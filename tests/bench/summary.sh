@@ -34,6 +34,18 @@ also '^the fastest peer +-$'
 also 'slower than ompi4: bcast 8 0.75$'
 also 'wrong result from impi'
 
+{
+    head -n 1 "$work/results.csv"
+    row ompi4 8 near 3
+    row hiercoll-api 8 near 4
+    row hiercoll-mpich-shim 8 near 6 | sed s/ompi4/mpich4/
+    row bare-crowd-cached 8 near 2
+    row bare-crowd-direct 8 near 8
+    row bare-sessions-cached 8 near 5
+} >"$work/bare.csv"
+expect 0 'bcast: 1 below, at 0.75, in 2.00 of a bare loop' "$scripts/compare" --summary "$work/bare.csv"
+also 'bcast: 1 below, at 0.50, in 1.20 of a bare loop'
+
 # As a spreadsheet on Windows would save it.
 { printf '\357\273\277'; sed 's/$/\r/' "$work/results.csv"; } >"$work/saved.csv"
 same "$("$scripts/compare" --summary "$work/saved.csv" 2>&1)" "$("$scripts/compare" --summary "$work/results.csv" 2>&1)"
