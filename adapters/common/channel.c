@@ -47,11 +47,12 @@ static void channel_progress(void *self)
  * intervals vary, so that no regular pattern of peers escapes. */
 static bool must_wait(size_t bytes)
 {
-    /* A host on UCX keeps even the shortest message in a buffer of 8 KiB. */
-    enum { MESSAGE_CHARGE = 8 << 10, INTERVAL = 2 << 20 };
+    /* A host on UCX keeps even the shortest message in a buffer of 8 KiB, and over TCP one of
+     * more than 1 KiB in a buffer of 64 KiB. Those come 128 at a time, and one batch is enough. */
+    enum { INTERVAL = 2 << 20, SHORT = 1000, CHARGE = 8 << 10, LONG_CHARGE = 2 * INTERVAL / 128 };
     static _Thread_local size_t sent;
     static _Thread_local unsigned seed;
-    sent += MESSAGE_CHARGE + bytes;
+    sent += bytes > SHORT && CHARGE + bytes < LONG_CHARGE ? LONG_CHARGE : CHARGE + bytes;
     if (sent < 2 * INTERVAL)
         return false;
     sent = (size_t)rand_r(&seed) % INTERVAL;
