@@ -119,6 +119,10 @@ typedef struct hiercoll_opaque_layout {
 
 HIERCOLL_API hiercoll_status hiercoll_type_opaque(const hiercoll_opaque_layout *layout,
                                                   const hiercoll_type **type);
+/* Learns the layout at once, by packing stand-ins. The type never needs the callbacks again, and
+ * `unpack` and `release` are not used. */
+HIERCOLL_API hiercoll_status hiercoll_type_learn(const hiercoll_opaque_layout *layout,
+                                                 const hiercoll_type **type);
 /* Does nothing for NULL and predefined types. */
 HIERCOLL_API void hiercoll_type_free(const hiercoll_type *type);
 HIERCOLL_API size_t hiercoll_type_size(const hiercoll_type *type);

@@ -182,7 +182,12 @@ static hiercoll_status read_cards(hiercoll_context *context)
         context->machine.has_network &= card->tag != NO_TAG;
         mailboxes &= card->mailbox || node[1] - node[0] == 1;
     }
-    context->unusable = !context->machine.has_network && (!mailboxes || hierarchy->nodes > 1);
+    const hiercoll_runtime *runtime = context->runtime;
+    bool spread = !mailboxes || hierarchy->nodes > 1;
+    /* A host that was told that its transport is not needed may never drive it. */
+    if (spread && runtime->host_unreachable && runtime->net && runtime->net->calls_host)
+        context->machine.has_network &= hiercoll_context_uses_host(context);
+    context->unusable = spread && !context->machine.has_network;
     if (mailboxes) {
         join_node(context);
         return HIERCOLL_OK;

@@ -43,6 +43,7 @@ struct hiercoll_context {
     hiercoll_status failure;    /* every later call gets it */
     bool failure_is_known;      /* to the other nodes; guarded by the network's lock */
     bool unusable;              /* too many contexts exist: equal on all ranks */
+    bool declining;             /* and all know it, since a blocking call has been declined */
     struct hc_card *cards;      /* until they have been read */
     struct hc_card *late_cards; /* the same memory, if the host may still be using it */
     void *exchanging;

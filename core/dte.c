@@ -268,24 +268,40 @@ hiercoll_status hiercoll_type_subarray(size_t dimensions, const size_t *sizes,
     return draft.status;
 }
 
+static bool measure_opaque(struct draft *draft, const hiercoll_opaque_layout *layout)
+{
+    if (!require(draft, layout && layout->struct_size >= sizeof *layout,
+                 "the layout is NULL, or its struct_size is not set") ||
+        !require(draft, layout->pack && (layout->unpack || !draft->type.opaque),
+                 "pack or unpack is NULL") ||
+        !require(draft, layout->true_extent >= (layout->size != 0), "true_extent is too small"))
+        return false;
+    draft->type.size = (size_t)product(draft, layout->size, 1);
+    draft->type.alignment = alignof(max_align_t);
+    draft->declared = bounds_at(draft, 0, layout->extent);
+    draft->touched = bounds_at(draft, layout->true_lower_bound, layout->true_extent);
+    return !draft->status;
+}
+
 hiercoll_status hiercoll_type_opaque(const hiercoll_opaque_layout *layout,
                                      const hiercoll_type **type)
 {
-    struct draft draft = {.name = "opaque"};
-    if (!require(&draft, layout && layout->struct_size >= sizeof *layout,
-                 "the layout is NULL, or its struct_size is not set") ||
-        !require(&draft, layout->pack && layout->unpack, "pack or unpack is NULL") ||
-        !require(&draft, layout->true_extent >= (layout->size != 0), "true_extent is too small"))
+    struct draft draft = {.name = "opaque", .type.opaque = true};
+    if (!measure_opaque(&draft, layout))
         return finish(&draft, type);
-    draft.type.size = (size_t)product(&draft, layout->size, 1);
-    draft.type.opaque = true;
-    draft.type.alignment = alignof(max_align_t);
-    draft.declared = bounds_at(&draft, 0, layout->extent);
-    draft.touched = bounds_at(&draft, layout->true_lower_bound, layout->true_extent);
     struct hiercoll_type *made = allocate(&draft, type);
     if (made)
         draft.status = hc_opaque_create(layout, &made->piece);
     return deliver(&draft, made, type);
+}
+
+hiercoll_status hiercoll_type_learn(const hiercoll_opaque_layout *layout,
+                                    const hiercoll_type **type)
+{
+    struct draft draft = {.name = "learn"};
+    if (measure_opaque(&draft, layout) && layout->size)
+        draft.status = hc_opaque_learn(layout, &draft.list);
+    return finish(&draft, type);
 }
 
 void hc_type_retain(const hiercoll_type *handle)

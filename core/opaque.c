@@ -151,10 +151,9 @@ static size_t address_of(const struct probe *probe, size_t index, size_t next)
     return sum == checksum(address) ? address : SIZE_MAX;
 }
 
-static hiercoll_status read_planes(const struct probe *probe, struct hc_piece *map)
+static hiercoll_status read_planes(const struct probe *probe, struct hc_list *runs)
 {
     const hiercoll_opaque_layout *layout = &probe->opaque->layout;
-    struct hc_list list = {0};
     hiercoll_status status = HIERCOLL_OK;
     for (size_t index = 0; index < layout->size && !status;) {
         size_t first = address_of(probe, index++, SIZE_MAX), next = first + 1;
@@ -164,27 +163,36 @@ static hiercoll_status read_planes(const struct probe *probe, struct hc_piece *m
                                .count = 1,
                                .bytes = next - first};
         status = first < probe->span && next <= probe->span
-                     ? hc_list_append(&list, run)
+                     ? hc_list_append(runs, run)
                      : HC_FAIL(HIERCOLL_ERR_TRANSPORT, "an opaque datatype's pack callback does "
                                                        "not copy bytes from its stated bounds");
     }
-    if (!status)
-        return hc_list_finish(&list, map);
-    hc_list_discard(&list);
     return status;
 }
 
-static hiercoll_status learn(const struct hc_opaque *opaque, struct hc_piece *map)
+hiercoll_status hc_opaque_learn(const hiercoll_opaque_layout *layout, struct hc_list *runs)
 {
-    struct probe probe = {.opaque = opaque, .file = -1, .span = (size_t)opaque->layout.true_extent};
+    struct probe probe = {.opaque = &(struct hc_opaque){.layout = *layout},
+                          .file = -1,
+                          .span = (size_t)layout->true_extent};
     hiercoll_status status = open_probe(&probe);
     if (!status)
         status = pack_stand_in(&probe, 0); /* reading a hole fills it */
     for (unsigned plane = 0; plane <= probe.digits && !status; plane++)
         status = pack_plane(&probe, plane);
     if (!status)
-        status = read_planes(&probe, map);
+        status = read_planes(&probe, runs);
     close_probe(&probe);
+    return status;
+}
+
+static hiercoll_status learn(const struct hc_opaque *opaque, struct hc_piece *map)
+{
+    struct hc_list runs = {0};
+    hiercoll_status status = hc_opaque_learn(&opaque->layout, &runs);
+    if (!status)
+        return hc_list_finish(&runs, map);
+    hc_list_discard(&runs);
     return status;
 }
 

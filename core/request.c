@@ -168,6 +168,7 @@ static bool advance_first(hiercoll_context *context, unsigned patience, bool hos
         if (context->failure) /* a later call was dropped; this one has transfers to withdraw */
             executor->status = context->failure;
         if (context->unusable) {
+            context->declining |= request->job.mode == HC_BLOCKING;
             *status = request->job.mode == HC_BLOCKING
                           ? HIERCOLL_NOT_SUPPORTED
                           : HC_FAIL(HIERCOLL_ERR_LIMIT, "a rank has too many contexts");
@@ -292,6 +293,14 @@ __attribute__((cold)) static hiercoll_status drop_call(hiercoll_context *context
     return HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "no memory for a request");
 }
 
+__attribute__((cold)) static hiercoll_status decline(const hiercoll_runtime *runtime,
+                                                     const hiercoll_call *call, enum hc_mode mode)
+{
+    if (runtime->report)
+        hc_report_refused(runtime->report, call->collective, mode, "too many contexts");
+    return HIERCOLL_NOT_SUPPORTED;
+}
+
 /* ---- The three call modes ---- */
 
 hiercoll_status hc_request_run(hiercoll_context *context, const struct hc_job *job)
@@ -315,6 +324,8 @@ hiercoll_status hiercoll_start(hiercoll_context *context, const hiercoll_call *c
     hiercoll_status status = made ? HIERCOLL_OK : drop_call(context);
     if (made && !submit_routine(made, call, HC_NONBLOCKING)) {
         status = hc_job_describe(&made->job, context, call, HC_NONBLOCKING);
+        if (!status && context->declining)
+            status = decline(runtime, call, HC_NONBLOCKING);
         if (status)
             recycle(made);
         else
@@ -337,12 +348,8 @@ hiercoll_status hiercoll_prepare(hiercoll_context *context, const hiercoll_call 
     if (status)
         return status;
     hiercoll_runtime *runtime = context->runtime;
-    if (!job.empty && (status = hc_context_duplicate(context, &own))) {
-        if (status == HIERCOLL_NOT_SUPPORTED && runtime->report)
-            hc_report_refused(runtime->report, call->collective, HC_PERSISTENT,
-                              "too many contexts");
-        return status;
-    }
+    if (!job.empty && (status = hc_context_duplicate(context, &own)))
+        return status == HIERCOLL_NOT_SUPPORTED ? decline(runtime, call, HC_PERSISTENT) : status;
     hc_lock(runtime, &runtime->lock);
     hiercoll_request *made = allocate(own);
     if (made) {

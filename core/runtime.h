@@ -29,7 +29,8 @@ struct hiercoll_runtime {
     atomic_bool polled;    /* set whenever the host's threads advance requests */
     atomic_uint patience;  /* how often a blocked step looks again before it gives up its turn */
     unsigned flags;
-    bool threaded; /* more than one thread may be in the library, its own included */
+    bool threaded;         /* more than one thread may be in the library, its own included */
+    bool host_unreachable; /* some rank relies on a backstop that may not call the host */
     const struct hc_kernels *kernels;
     struct hc_report *report;
     hiercoll_host host;

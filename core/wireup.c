@@ -26,7 +26,13 @@ struct card {
 };
 
 /* What a rank has to say after a stage: a status, or some of these. */
-enum { CROWDED = 1 << 4, UNSHARED = 1 << 5, DEVICE = 1 << 6, STATUS_BITS = CROWDED - 1 };
+enum {
+    CROWDED = 1 << 4,
+    UNSHARED = 1 << 5,
+    DEVICE = 1 << 6,
+    UNREACHABLE = 1 << 7,
+    STATUS_BITS = CROWDED - 1
+};
 
 struct wireup {
     hiercoll_runtime *runtime;
@@ -99,8 +105,11 @@ static hiercoll_status prepare(struct wireup *wireup)
         (options->flags & (HIERCOLL_THREADS | HIERCOLL_BACKSTOP)) || settings->progress_thread;
     if ((options->flags & HIERCOLL_DEVICE_BUFFERS) && !settings->host_buffers)
         verdict |= DEVICE;
+    if ((options->flags & (HIERCOLL_BACKSTOP | HIERCOLL_THREADS)) == HIERCOLL_BACKSTOP)
+        verdict |= UNREACHABLE;
 
     hiercoll_status status = agree(wireup, verdict, explained ? message : NULL);
+    runtime->host_unreachable = !status && first_with(wireup, UNREACHABLE) >= 0;
     if (!status && first_with(wireup, DEVICE) >= 0)
         return DECLINE(wireup,
                        "not in use: rank %d may pass GPU buffers; set HIERCOLL_HOST_BUFFERS=1 if "

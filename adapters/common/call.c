@@ -54,7 +54,7 @@ static int begin(struct hc_comm *comm, const struct hc_mpi_call *from, enum hc_m
         return hc_untranslated(from->name, code, &call);
     if (HC_UNLIKELY(!comm->open) && (code = hc_comm_admit(comm, from->name, mode, &call)))
         return code;
-    const char *reason = hc_host_is_unreachable() ? needs_host(comm, from) : NULL;
+    const char *reason = hc_process.unreachable ? needs_host(comm, from) : NULL;
     if (HC_UNLIKELY(reason))
         return hc_decline(from->name, reason);
 

@@ -33,13 +33,6 @@ void hc_comm_release(struct hc_comm *comm);
 HC_COLD int hc_comm_admit(struct hc_comm *comm, const char *name, enum hc_mode mode,
                           const hiercoll_call *call);
 
-/* Whether requests must be able to advance with no help from the host: it has no progress hook,
- * and hiercoll's own thread may not call it. */
-static inline bool hc_host_is_unreachable(void)
-{
-    return !hc_process.hooked && !hc_process.threads;
-}
-
 /* The runtime is about to take all contexts with it. */
 void hc_comms_close(void);
 

@@ -119,6 +119,7 @@ bool hc_process_start(void *library)
     hc_process.library = library;
 #define FIND(Name, ...) hc_host.Name = hc_host_function(#Name);
     HC_OTHER_FUNCTIONS(FIND)
+    FIND(Allreduce, )
     FIND(Iallgather, )
 #undef FIND
 
@@ -130,6 +131,9 @@ bool hc_process_start(void *library)
     PMPI_Comm_set_errhandler(hc_process.channel, MPI_ERRORS_RETURN);
     hc_process.hooked = hc_family_open();
     hc_process.polling = !hc_process.hooked;
+    if (!hc_process.hooked) /* the programs of one job may ask for different levels */
+        hc_host.Allreduce(MPI_IN_PLACE, &level, 1, MPI_INT, MPI_MIN, hc_process.channel);
+    hc_process.unreachable = !hc_process.hooked && level != MPI_THREAD_MULTIPLE;
 
     hc_process.runtime = create_runtime();
     if (!hc_process.runtime) {

@@ -28,6 +28,7 @@ struct hc_host {
 #define HC_HOST_FIELD(Name, parameters, arguments) int(*Name) parameters; // NOLINT: a declarator
     HC_OTHER_FUNCTIONS(HC_HOST_FIELD)
 #undef HC_HOST_FIELD
+    int (*Allreduce)(HC_PARAMETERS(BLOCKING, REDUCTION, int, int));
     int (*Iallgather)(HC_PARAMETERS(NONBLOCKING, ALL, int, int));
 };
 
@@ -36,6 +37,7 @@ struct hc_process {
     bool threads;              /* MPI_THREAD_MULTIPLE */
     bool hooked;               /* the host calls hiercoll_progress while it waits */
     bool polling;              /* it does not, or no longer does, so the shim must */
+    bool unreachable;          /* not hooked, and on some rank hiercoll's thread may not call it */
     MPI_Comm channel;          /* a private copy of MPI_COMM_WORLD that returns its errors */
     void *library;             /* the host, for dlsym */
     pthread_mutex_t mutex;

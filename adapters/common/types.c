@@ -83,7 +83,7 @@ static int host_unpack(void *handle, const void *packed, size_t count, void *ele
     return host_copy((MPI_Datatype)(uintptr_t)handle, false, elements, count, (char *)packed);
 }
 
-static hiercoll_status make_opaque(MPI_Datatype handle, const hiercoll_type **type)
+static hiercoll_status ask_host(MPI_Datatype handle, struct hc_mpi_type *type)
 {
     MPI_Count size, lower_bound, extent, true_lower_bound, true_extent;
     PMPI_Type_size_x(handle, &size);
@@ -99,7 +99,9 @@ static hiercoll_status make_opaque(MPI_Datatype handle, const hiercoll_type **ty
         .unpack = host_unpack,
         .user = (void *)(uintptr_t)handle,
     };
-    return hiercoll_type_opaque(&layout, type);
+    /* Types differ from rank to rank, so a call can't be declined for needing the host. */
+    *type = (struct hc_mpi_type){.opaque = !hc_process.unreachable};
+    return (type->opaque ? hiercoll_type_opaque : hiercoll_type_learn)(&layout, &type->type);
 }
 
 /* MPI has no query for "committed", but a send to nobody checks it. */
@@ -132,8 +134,7 @@ int hc_type_learn(MPI_Datatype handle, const struct hc_mpi_type **type)
         return MPI_ERR_NO_MEM;
     *fresh = hc_type_decode(handle);
     if (!fresh->type) {
-        *fresh = (struct hc_mpi_type){.opaque = true};
-        hiercoll_status status = make_opaque(handle, &fresh->type);
+        hiercoll_status status = ask_host(handle, fresh);
         if (status != HIERCOLL_OK) {
             free(fresh);
             return hc_error_code(status);

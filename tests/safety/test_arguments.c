@@ -1,4 +1,5 @@
 /* Bad arguments to the public functions, and the limits of docs/limits.md. */
+#include "core/context.h"
 #include "tests/safety/observe.h"
 #include "tests/safety/work.h"
 #include "tests/support/job.h"
@@ -99,6 +100,7 @@ TEST(types_and_ops)
     REFUSED(hiercoll_type_resized(NULL, 0, 1, &type));
     REFUSED(hiercoll_type_subarray(1, &one, &two, &one, byte, &type));
     REFUSED(hiercoll_type_opaque(NULL, &type));
+    REFUSED(hiercoll_type_learn(NULL, &type));
     REFUSED(hiercoll_type_pack(NULL, &one, 0, 1, &type));
     REFUSED(hiercoll_type_unpack(byte, &type, 0, 1, NULL));
     REFUSED(hiercoll_op_create(NULL, true, NULL, NULL, &op));
@@ -253,6 +255,21 @@ static int exchange_alone(void *self, const void *mine, void *all, size_t bytes,
     return 0;
 }
 
+/* Only after a blocking call do all ranks know that the context is of no use. */
+static void find_no_room_for_a_pair(struct test_rank *self)
+{
+    struct fabric_group group = {self->fabric, self->rank, self->size, .id = 1};
+    hiercoll_context_options options = {sizeof options, 2, (int[]){0, 1}, fabric_exchange(&group)};
+    const hiercoll_call barrier = {.collective = HIERCOLL_BARRIER};
+    hiercoll_context *context;
+    hiercoll_request *request;
+    REQUIRE(hiercoll_context_create(self->runtime, &options, &context) == HIERCOLL_OK);
+    REQUIRE(hiercoll_start(context, &barrier, &request) == HIERCOLL_OK);
+    REQUIRE(work_await(request) == HIERCOLL_ERR_LIMIT);
+    REQUIRE(hiercoll_barrier(context) == HIERCOLL_NOT_SUPPORTED);
+    REQUIRE(hiercoll_start(context, &barrier, &request) == HIERCOLL_NOT_SUPPORTED);
+}
+
 /* Rank 0 uses up its contexts on its own. */
 static void exhaust_contexts(struct test_rank *self)
 {
@@ -267,12 +284,7 @@ static void exhaust_contexts(struct test_rank *self)
     REQUIRE(work_run((struct work){context, HIERCOLL_ALLREDUCE, .count = 9}) == HIERCOLL_OK);
     REQUIRE(hiercoll_context_split(self->world, 0, 0, &context) == HIERCOLL_ERR_LIMIT);
 
-    struct fabric_group group = {self->fabric, self->rank, self->size, .id = 1};
-    options = (hiercoll_context_options){sizeof options, 2, (int[]){0, 1}, fabric_exchange(&group)};
-    REQUIRE(hiercoll_context_create(self->runtime, &options, &context) == HIERCOLL_OK);
-    REQUIRE(hiercoll_barrier(context) == HIERCOLL_NOT_SUPPORTED);
-    REQUIRE(hiercoll_start(context, &barrier, &request) == HIERCOLL_OK);
-    REQUIRE(work_await(request) == HIERCOLL_ERR_LIMIT);
+    find_no_room_for_a_pair(self);
 
     for (int i = 0; i < MOST_CONTEXTS; i++)
         hiercoll_context_destroy(own[i]);
@@ -282,6 +294,32 @@ static void exhaust_contexts(struct test_rank *self)
 }
 
 TEST(too_many_contexts) { test_run_job(&(struct test_job){.nodes = "ab"}, exhaust_contexts); }
+
+static void rely_on_the_backstop(struct test_rank *self, hiercoll_runtime_options *options)
+{
+    options->flags = self->rank == 0 ? HIERCOLL_BACKSTOP : 0;
+}
+
+static void exhaust_shared_memory(struct test_rank *self)
+{
+    hiercoll_context *context;
+    if (self->rank == 1)
+        self->runtime->arena.capacity = 0;
+    if (self->job->adjust) {
+        find_no_room_for_a_pair(self);
+        return;
+    }
+    REQUIRE(hiercoll_context_split(self->world, 0, 0, &context) == HIERCOLL_OK);
+    REQUIRE(!context->channel.mailbox);
+    REQUIRE(work_run((struct work){context, HIERCOLL_ALLREDUCE, .count = 9}) == HIERCOLL_OK);
+}
+
+TEST(a_context_without_shared_memory_uses_the_host_only_if_all_can_drive_it)
+{
+    test_run_job(&(struct test_job){.nodes = "aa"}, exhaust_shared_memory);
+    test_run_job(&(struct test_job){.nodes = "aa", .adjust = rely_on_the_backstop},
+                 exhaust_shared_memory);
+}
 
 const char *__asan_default_options(void);
 const char *__asan_default_options(void) { return "allocator_may_return_null=1"; }
@@ -295,6 +333,7 @@ int main(void)
         cmocka_unit_test(a_refused_call_leaves_the_context_as_it_was),
         cmocka_unit_test(sizes_beyond_the_limits),
         cmocka_unit_test(too_many_contexts),
+        cmocka_unit_test(a_context_without_shared_memory_uses_the_host_only_if_all_can_drive_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

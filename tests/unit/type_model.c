@@ -168,7 +168,7 @@ static int unpack_opaque(void *user, const void *packed, size_t count, void *ele
 
 static void release_opaque(void *user) { ((struct node *)user)->released = true; }
 
-static hiercoll_status make_opaque(struct node *node)
+static hiercoll_status make_opaque(struct node *node, bool learnt)
 {
     measure_blocks(node);
     node->declared = (struct span){0, extent_of(node->parts[0]), true};
@@ -183,7 +183,11 @@ static hiercoll_status make_opaque(struct node *node)
         .release = release_opaque,
         .user = node,
     };
-    return hiercoll_type_opaque(&layout, &node->type);
+    if (!learnt)
+        return hiercoll_type_opaque(&layout, &node->type);
+    hiercoll_status status = hiercoll_type_learn(&layout, &node->type);
+    node->released = true; /* so any later callback fails */
+    return status;
 }
 
 static hiercoll_status make_subarray(struct script *script, struct node *node)
@@ -245,7 +249,7 @@ static hiercoll_status make(struct script *script, struct node *node, size_t ear
         return make_subarray(script, node);
     if (node->kind == OPAQUE && part->size < 256 &&
         part->touched.high - part->touched.low < 1 << 20)
-        return make_opaque(node);
+        return make_opaque(node, draw(script, 2));
     if (node->kind == RESIZED || node->kind == OPAQUE) {
         ptrdiff_t low = draw(script, 2) ? draw_distance(script, 1) : 0;
         ptrdiff_t extent = draw_distance(script, draw(script, 2) ? part->size : extent_of(part));

@@ -29,6 +29,9 @@ void test_threads(void);
 /* Prints a line for each call, which must be the same with and without hiercoll. */
 void print_fallbacks(void);
 
+/* The same layout, nested past what the adapters translate. Frees `type`. */
+MPI_Datatype bury(MPI_Datatype type);
+
 /* A sum that is not predefined, on any contiguous run of ints. */
 void add_ints(void *left, void *right, int *count, MPI_Datatype *type);
 

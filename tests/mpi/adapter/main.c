@@ -54,11 +54,11 @@ static int reduce_at_finalize(MPI_Comm self, int keyval, void *value, void *extr
     return MPI_SUCCESS;
 }
 
-/* The arguments name the cases. If the first is "threads", all run at MPI_THREAD_MULTIPLE. */
+/* The arguments name the cases. With TEST_THREADS set, they run at MPI_THREAD_MULTIPLE. */
 int main(int argc, char **argv)
 {
     int size, level, keyval;
-    if (argc > 1 && strcmp(argv[1], "threads") == 0) {
+    if (getenv("TEST_THREADS")) {
         MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
         REQUIRE(level == MPI_THREAD_MULTIPLE);
     } else {

@@ -55,19 +55,44 @@ static void split(void)
 }
 
 /* Rank 1 joins `block` only after the collective, which rank 0 must therefore serve from there. */
+static void wait_around(void (*block)(void), MPI_Request *request)
+{
+    if (rank == 0)
+        block();
+    MPI_Wait(request, MPI_STATUS_IGNORE);
+    if (rank == 1)
+        block();
+}
+
 static void reduce_around(void (*block)(void), MPI_Comm comm, MPI_Op op)
 {
     MPI_Request request;
     for (int i = 0; i < COUNT; i++)
         data[i] = i + rank;
     MPI_Iallreduce(MPI_IN_PLACE, data, COUNT, MPI_INT, op, comm, &request);
-    if (rank == 0)
-        block();
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    if (rank == 1)
-        block();
+    wait_around(block, &request);
     for (int i = 0; i < COUNT; i++)
         REQUIRE(data[i] == 2 * i + 1);
+}
+
+/* Rank 0 receives through a type that only the host can describe, more than a ring holds. */
+static void broadcast_around(void (*block)(void), MPI_Comm comm)
+{
+    enum { INTS = 8 * COUNT };
+    int *ints = test_allocate(INTS, sizeof *ints);
+    MPI_Datatype pair;
+    MPI_Request request;
+    MPI_Type_contiguous(2, MPI_INT, &pair);
+    pair = rank == 0 ? bury(pair) : pair;
+    MPI_Type_commit(&pair);
+    for (int i = 0; i < INTS; i++)
+        ints[i] = i * rank;
+    MPI_Ibcast(ints, INTS / 2, pair, 1, comm, &request);
+    wait_around(block, &request);
+    for (int i = 0; i < INTS; i++)
+        REQUIRE(ints[i] == i);
+    MPI_Type_free(&pair);
+    free(ints);
 }
 
 void test_progress(void)
@@ -86,6 +111,8 @@ void test_progress(void)
         }
         test_note("progress: block %d, user op", i);
         reduce_around(blocks[i], comm, add);
+        test_note("progress: block %d, untranslatable type", i);
+        broadcast_around(blocks[i], comm);
         MPI_Comm_free(&comm);
     }
     free(data);

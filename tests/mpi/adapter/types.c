@@ -97,16 +97,14 @@ static void check_large_counts(void)
 #endif
 }
 
-/* Nested past what the adapters translate, so the host packs it. */
-static void check_untranslatable(void)
+MPI_Datatype bury(MPI_Datatype type)
 {
-    MPI_Datatype type, outer;
-    MPI_Type_vector(3, 1, 2, MPI_INT, &type);
+    MPI_Datatype outer;
     for (int depth = 0; depth < 300; depth++, type = outer) {
         MPI_Type_dup(type, &outer);
         MPI_Type_free(&type);
     }
-    check("deeply nested", type);
+    return type;
 }
 
 void test_types(void)
@@ -120,6 +118,5 @@ void test_types(void)
     CHECK(MPI_Type_vector, 2, 1, 2, MPI_WCHAR);
     CHECK(MPI_Type_contiguous, 0, MPI_INT);
     check_large_counts();
-    check_untranslatable();
-    MPI_Type_free(&gapped);
+    check("deeply nested", bury(gapped));
 }
