@@ -54,16 +54,14 @@ HC_INLINE bool hc_locate(struct hc_frame frame, const struct hc_place *place, si
     return *address;
 }
 
-HC_INLINE void hc_move(const hiercoll_context *context, char *to, const char *from, size_t bytes,
-                       bool streamed)
+HC_INLINE void hc_move(const hc_copier *copier, char *to, const char *from, size_t bytes)
 {
-    const struct hc_kernels *kernels = context->runtime->kernels;
     if (bytes == sizeof(uint64_t))
         memcpy(to, from, sizeof(uint64_t));
     else if (bytes < HC_LEAST_BULK)
         memcpy(to, from, bytes);
     else
-        (streamed ? kernels->stream : kernels->copy)(to, from, bytes);
+        (*copier)(to, from, bytes);
 }
 
 HC_INLINE bool hc_exceeds_cache(const hiercoll_context *context)
@@ -75,10 +73,13 @@ HC_INLINE bool hc_exceeds_cache(const hiercoll_context *context)
 }
 
 /* Storing a result that won't stay in the cache anyway would first read every line of it. */
-HC_INLINE bool hc_bypasses_cache(const hiercoll_context *context, const struct hc_step *step)
+HC_INLINE const hc_copier *hc_copier_for(const hiercoll_context *context,
+                                         const struct hc_step *step)
 {
-    return step->bytes > HC_LONGEST_SHORT_MESSAGE && step->to.role == HC_OUT &&
-           hc_exceeds_cache(context) && context->executor.job->key.collective != HIERCOLL_BCAST;
+    bool bypasses = step->bytes > HC_LONGEST_SHORT_MESSAGE && step->to.role == HC_OUT &&
+                    hc_exceeds_cache(context) &&
+                    context->executor.job->key.collective != HIERCOLL_BCAST;
+    return bypasses ? &context->runtime->kernels->stream : &context->runtime->kernels->copy;
 }
 
 /* The functions below return whether their step is complete: false if it must wait, or failed. */
@@ -134,7 +135,7 @@ HC_INLINE bool hc_fold(struct hc_frame frame, const struct hc_step *first,
         return hc_succeeded(executor, hc_lane_fold(executor, frame.lane, first, count, memory,
                                                    step->to, step->bytes));
     if (step->bytes && memory != executor->operands[0])
-        hc_move(frame.context, memory, executor->operands[0], step->bytes, false);
+        hc_move(&frame.context->runtime->kernels->copy, memory, executor->operands[0], step->bytes);
     return true;
 }
 
@@ -227,12 +228,11 @@ HC_INLINE bool hc_fill(struct hc_frame frame, const struct hc_step *step,
     }
     if (!hc_make_room(context, message, step->bytes))
         return false;
+    const hc_copier *copier = &context->runtime->kernels->share[far];
     if (!HC_LIKELY(plain))
-        return hc_succeeded(executor, hc_lane_load_with(far ? context->runtime->kernels->stream
-                                                            : context->runtime->kernels->copy,
-                                                        executor, frame.lane, message->payload,
-                                                        step->from, step->bytes));
-    hc_move(context, message->payload, from, step->bytes, far);
+        return hc_succeeded(executor, hc_lane_load_with(*copier, executor, frame.lane,
+                                                        message->payload, step->from, step->bytes));
+    hc_move(copier, message->payload, from, step->bytes);
     return true;
 }
 
@@ -261,7 +261,7 @@ HC_INLINE bool hc_step_read(struct hc_frame frame, const struct hc_step *step)
     if (!plain)
         return hc_succeeded(executor,
                             hc_lane_store(executor, frame.lane, step->to, payload, step->bytes));
-    hc_move(frame.context, to, payload, step->bytes, hc_bypasses_cache(frame.context, step));
+    hc_move(hc_copier_for(frame.context, step), to, payload, step->bytes);
     return true;
 }
 
@@ -274,7 +274,7 @@ HC_INLINE bool hc_step_copy(struct hc_frame frame, const struct hc_step *step)
         return hc_succeeded(executor,
                             hc_lane_copy(executor, frame.lane, step->to, step->from, step->bytes));
     if (to != from)
-        hc_move(frame.context, to, from, step->bytes, hc_bypasses_cache(frame.context, step));
+        hc_move(hc_copier_for(frame.context, step), to, from, step->bytes);
     return true;
 }
 

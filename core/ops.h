@@ -55,6 +55,7 @@ struct hc_kernels {
     /* memcpy, for at least 64 bytes. `stream` stores around the cache where the processor can, and
      * later stores are ordered after its own as usual. */
     hc_copier copy, stream;
+    hc_copier share[2]; /* the same into lines that another core has read: near, or far */
 };
 
 /* For the types that gain nothing from vectors. An op that is in neither table has no meaning. */

@@ -1,5 +1,5 @@
-/* Copies between cores. The C library's are tuned for memory that one core has to itself: they
- * are slower when the lines have to come from another core's cache. */
+/* Copies between cores. The C library's are tuned for memory that one core has to itself, and what
+ * they do with lines in another core's cache changes from one version to the next. */
 #ifndef HC_CORE_KERNELS_COPY_H
 #define HC_CORE_KERNELS_COPY_H
 
@@ -49,7 +49,6 @@ HC_INLINE void hc_copy_lines(char *to, const char *from, size_t bytes, bool stre
 
 static void hc_copy_cached(void *to, const void *from, size_t bytes)
 {
-
     hc_copy_lines(to, from, bytes, false);
 }
 
@@ -60,5 +59,38 @@ static void hc_copy_streamed(void *to, const void *from, size_t bytes)
     _mm_sfence();
 #endif
 }
+
+#ifdef __AVX512F__
+/* For processors whose rep movsb overwrites whole lines without fetching them first. */
+
+enum { HC_LEAST_STRING = 16 << 10, HC_LEAST_SHARED_STRING = 4 << 10, HC_ALIASING = 4096 };
+
+HC_INLINE void hc_copy_string(void *to, const void *from, size_t bytes, size_t least)
+{
+    if (bytes < least)
+        hc_copy_lines(to, from, bytes, false);
+    else
+        __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+}
+
+static void hc_copy_string_own(void *to, const void *from, size_t bytes)
+{
+    hc_copy_string(to, from, bytes, HC_LEAST_STRING);
+}
+
+static void hc_copy_string_near(void *to, const void *from, size_t bytes)
+{
+    hc_copy_string(to, from, bytes, HC_LEAST_SHARED_STRING);
+}
+
+static void hc_copy_string_far(void *to, const void *from, size_t bytes)
+{
+    /* Within a page, this looks like an overlap, for which it takes a path that does fetch. */
+    if (((uintptr_t)to - (uintptr_t)from - 1) % HC_ALIASING < HC_LINE - 1)
+        hc_copy_streamed(to, from, bytes);
+    else
+        hc_copy_string(to, from, bytes, 0);
+}
+#endif
 
 #endif

@@ -169,27 +169,32 @@ PAIR_KERNELS(double_double, 64, f64, f64)
 /* BYTE and the eight integer types, which follow it. */
 #define BITS(name)                                                                                 \
     [HC_LEAF_BYTE] = (name), (name), (name), (name), (name), (name), (name), (name), (name)
+// clang-format off
+#define ARITHMETIC \
+    .reduce = { \
+        [HC_OP_SUM] = {INTEGERS(sum_u, sum_u), REALS(sum_f), COMPLEXES(sum_f)}, \
+        [HC_OP_PROD] = {INTEGERS(prod_u, prod_u), REALS(prod_f), COMPLEXES(prod_c)}, \
+        [HC_OP_MIN] = {INTEGERS(min_i, min_u), REALS(min_f)}, \
+        [HC_OP_MAX] = {INTEGERS(max_i, max_u), REALS(max_f)}, \
+        [HC_OP_LAND] = {LOGICALS(land_u)}, \
+        [HC_OP_LOR] = {LOGICALS(lor_u)}, \
+        [HC_OP_LXOR] = {LOGICALS(lxor_u)}, \
+        [HC_OP_BAND] = {BITS(band)}, \
+        [HC_OP_BOR] = {BITS(bor)}, \
+        [HC_OP_BXOR] = {BITS(bxor)}, \
+        [HC_OP_MINLOC] = {PAIRS(minloc)}, \
+        [HC_OP_MAXLOC] = {PAIRS(maxloc)}, \
+    }, .widen = hc_widen, .narrow = hc_narrow
+// clang-format on
 
 extern const struct hc_kernels HC_KERNELS;
-const struct hc_kernels HC_KERNELS = {
-    .name = HC_INSTRUCTION_SET,
-    .reduce =
-        {
-            [HC_OP_SUM] = {INTEGERS(sum_u, sum_u), REALS(sum_f), COMPLEXES(sum_f)},
-            [HC_OP_PROD] = {INTEGERS(prod_u, prod_u), REALS(prod_f), COMPLEXES(prod_c)},
-            [HC_OP_MIN] = {INTEGERS(min_i, min_u), REALS(min_f)},
-            [HC_OP_MAX] = {INTEGERS(max_i, max_u), REALS(max_f)},
-            [HC_OP_LAND] = {LOGICALS(land_u)},
-            [HC_OP_LOR] = {LOGICALS(lor_u)},
-            [HC_OP_LXOR] = {LOGICALS(lxor_u)},
-            [HC_OP_BAND] = {BITS(band)},
-            [HC_OP_BOR] = {BITS(bor)},
-            [HC_OP_BXOR] = {BITS(bxor)},
-            [HC_OP_MINLOC] = {PAIRS(minloc)},
-            [HC_OP_MAXLOC] = {PAIRS(maxloc)},
-        },
-    .widen = hc_widen,
-    .narrow = hc_narrow,
-    .copy = hc_copy_cached,
-    .stream = hc_copy_streamed,
-};
+const struct hc_kernels HC_KERNELS = {HC_INSTRUCTION_SET, ARITHMETIC, .copy = hc_copy_cached,
+                                      .stream = hc_copy_streamed,
+                                      .share = {hc_copy_cached, hc_copy_streamed}};
+
+#ifdef __AVX512F__
+extern const struct hc_kernels hc_kernels_strings;
+const struct hc_kernels hc_kernels_strings = {
+    HC_INSTRUCTION_SET "+strings", ARITHMETIC, .copy = hc_copy_string_own,
+    .stream = hc_copy_streamed, .share = {hc_copy_string_near, hc_copy_string_far}};
+#endif

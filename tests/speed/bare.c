@@ -83,7 +83,7 @@ static void send_chunk(const bench_call *call, size_t at, size_t bytes)
     if (filling == DIRECT)
         memcpy(call->mine->slots[sent % SLOTS].small, &from, sizeof from);
     else
-        bare_copy(payload(call->mine, sent, bytes), from, bytes, filling == STREAMED);
+        bare_share(payload(call->mine, sent, bytes), from, bytes, filling == STREAMED);
     atomic_store_explicit(&call->mine->slots[sent % SLOTS].sent, sent, memory_order_release);
 }
 
@@ -99,7 +99,7 @@ static void receive_chunk(const bench_call *call, size_t at, size_t bytes)
     if (call->addend)
         bare_add(call->incoming + at, from, call->addend + at, bytes);
     else
-        bare_copy(call->incoming + at, from, bytes, false);
+        bare_copy(call->incoming + at, from, bytes);
     atomic_store_explicit(&call->mine->read, received, memory_order_release);
 }
 
@@ -107,13 +107,13 @@ static void receive_chunk(const bench_call *call, size_t at, size_t bytes)
 bool bench_call_run(bench_call *call)
 {
     if (call->own_to && call->own_apart && call->incoming)
-        bare_copy(call->own_to, call->own_from, call->bytes, false);
+        bare_copy(call->own_to, call->own_from, call->bytes);
     for (size_t at = 0, behind = 0;; at += call->chunk) {
         size_t bytes = hc_clip(call->bytes, at, call->chunk);
         if (call->outgoing && (bytes || !at))
             send_chunk(call, at, bytes);
         if (call->own_to && bytes && !call->own_apart)
-            bare_copy(call->own_to + at, call->own_from + at, bytes, false);
+            bare_copy(call->own_to + at, call->own_from + at, bytes);
         if (call->incoming && at)
             receive_chunk(call, at - call->chunk, behind);
         if (at && !bytes)
@@ -121,7 +121,7 @@ bool bench_call_run(bench_call *call)
         behind = bytes;
     }
     if (call->own_to && call->own_apart && call->outgoing)
-        bare_copy(call->own_to, call->own_from, call->bytes, false);
+        bare_copy(call->own_to, call->own_from, call->bytes);
     while (filling == DIRECT && acknowledged != sent)
         acknowledged = atomic_load_explicit(&call->theirs->read, memory_order_acquire);
     return true;

@@ -10,8 +10,8 @@
 
 #include <string.h>
 
-/* How a message gets to its reader: through a slot that is filled with ordinary stores, or with
- * non-temporal ones, or from where it lies. Each loop is built once for each, as FILLING. */
+/* How a message gets to its reader: through a slot that is filled as for a near reader, or as for a
+ * far one, or from where it lies. Each loop is built once for each, as FILLING. */
 enum bare_filling { CACHED, STREAMED, DIRECT };
 
 extern const struct hc_kernels *bare_kernels;
@@ -27,12 +27,20 @@ static inline bool bare_serves(const bench_cell *cell, const void *send, const v
             (cell->type == BENCH_DOUBLE && cell->op == BENCH_SUM));
 }
 
-static inline void bare_copy(char *to, const char *from, size_t bytes, bool streamed)
+static inline void bare_copy(char *to, const char *from, size_t bytes)
 {
     if (bytes < 1024)
         memcpy(to, from, bytes);
     else
-        (streamed ? bare_kernels->stream : bare_kernels->copy)(to, from, bytes);
+        bare_kernels->copy(to, from, bytes);
+}
+
+static inline void bare_share(char *slot, const char *from, size_t bytes, bool streamed)
+{
+    if (bytes < 1024)
+        memcpy(slot, from, bytes);
+    else
+        bare_kernels->share[streamed](slot, from, bytes);
 }
 
 static inline void bare_add(char *to, const char *left, const char *right, size_t bytes)

@@ -141,8 +141,8 @@ static size_t send_some(const bench_call *call, int peer, size_t at, size_t read
     else if (passed && call->collective == HIERCOLL_EXSCAN)
         bare_add(to, passed + at, from, bytes);
     else
-        bare_copy(to, passed && call->collective == HIERCOLL_SCAN ? passed + at : from, bytes,
-                  filling == STREAMED && bytes > SHORT);
+        bare_share(to, passed && call->collective == HIERCOLL_SCAN ? passed + at : from, bytes,
+                   filling == STREAMED && bytes > SHORT);
     atomic_store_explicit(&ring->sent, ring->sent + 1, memory_order_release);
     return bytes;
 }
@@ -163,7 +163,7 @@ static size_t receive_some(const bench_call *call, int peer, size_t at)
     } else if (call->adds && call->collective != HIERCOLL_EXSCAN) {
         bare_add(to, call->collective == HIERCOLL_SCAN ? call->own_from + at : to, from, bytes);
     } else {
-        bare_copy(to, from, bytes, false);
+        bare_copy(to, from, bytes);
     }
     atomic_store_explicit(&ring->read[call->rank].count, read + 1, memory_order_release);
     return bytes;
@@ -176,7 +176,7 @@ bool bench_call_run(bench_call *call)
     bool relays = hc_among(call->collective, HC_SCANS) && call->rank > 0;
     const size_t *ready = relays ? &received[call->rank - 1] : &call->bytes;
     if (call->own_to && own_first)
-        bare_copy(call->own_to, call->own_from, call->bytes, false);
+        bare_copy(call->own_to, call->own_from, call->bytes);
     for (bool done = false; !done;) {
         size_t moved = 0, step;
         done = true;
@@ -197,6 +197,6 @@ bool bench_call_run(bench_call *call)
             sched_yield();
     }
     if (call->own_to && !own_first)
-        bare_copy(call->own_to, call->own_from, call->bytes, false);
+        bare_copy(call->own_to, call->own_from, call->bytes);
     return true;
 }

@@ -403,6 +403,38 @@ TEST(any_float_narrows_alike_everywhere)
     }
 }
 
+/* Sizes on either side of each change of method, at offsets that do and don't alias in a page. */
+static void check_copier(hc_copier copy)
+{
+    enum { PAGE = 4096, ROOM = 8 * PAGE };
+    static const size_t sizes[] = {64, 65, 191, 2049, 4095, 4096, 16383, 16384, 20001};
+    static const size_t offsets[] = {0, 1, 16, 63, 64, 1000, PAGE - 63, PAGE - 8};
+    static _Alignas(PAGE) char from[ROOM], to[ROOM], expected[ROOM];
+    struct random random = {3};
+    for (size_t i = 0; i < ROOM; i++)
+        from[i] = (char)random_next(&random);
+    size_t places = sizeof offsets / sizeof *offsets;
+    for (size_t size = 0; size < sizeof sizes / sizeof *sizes; size++)
+        for (size_t pair = 0; pair < places * places; pair++) {
+            size_t target = PAGE + offsets[pair / places], source = offsets[pair % places];
+            memset(to, 0, ROOM);
+            memset(expected, 0, ROOM);
+            memcpy(expected + target, from + source, sizes[size]);
+            copy(to + target, from + source, sizes[size]);
+            assert_int_equal(memcmp(to, expected, ROOM), 0);
+        }
+}
+
+TEST(every_copier_moves_its_range_and_no_more)
+{
+    for (const struct hc_kernels **set = sets; *set; set++) {
+        check_copier((*set)->copy);
+        check_copier((*set)->stream);
+        check_copier((*set)->share[false]);
+        check_copier((*set)->share[true]);
+    }
+}
+
 int main(void)
 {
     size_t count = 0;
@@ -413,6 +445,7 @@ int main(void)
         cmocka_unit_test(long_double_padding_never_reaches_a_result),
         cmocka_unit_test(halves_widen_exactly_and_narrow_to_nearest_even),
         cmocka_unit_test(any_float_narrows_alike_everywhere),
+        cmocka_unit_test(every_copier_moves_its_range_and_no_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

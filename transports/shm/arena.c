@@ -121,14 +121,15 @@ static int locate(const struct hc_arena_address *address, char path[PATH_BYTES])
     return file.st_dev == address->device && file.st_ino == address->inode ? 0 : ENOENT;
 }
 
-char *hc_arena_map_peer(const struct hc_arena_address *address, size_t offset, size_t bytes)
+char *hc_arena_map_peer(const struct hc_arena_address *address, size_t offset, size_t bytes,
+                        bool writable)
 {
     char path[PATH_BYTES];
     errno = locate(address, path);
-    int descriptor = errno ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+    int descriptor = errno ? -1 : open(path, (writable ? O_RDWR : O_RDONLY) | O_CLOEXEC);
     if (descriptor < 0)
         return NULL;
-    char *base = hc_arena_map_part(descriptor, offset, bytes, false);
+    char *base = hc_arena_map_part(descriptor, offset, bytes, writable);
     int error = errno;
     close(descriptor);
     errno = error;
@@ -138,7 +139,10 @@ char *hc_arena_map_peer(const struct hc_arena_address *address, size_t offset, s
 int hc_arena_view_open(struct hc_arena_view *view, const struct hc_arena_address *address,
                        size_t bytes)
 {
-    *view = (struct hc_arena_view){hc_arena_map_peer(address, 0, bytes), bytes, NULL, *address};
+    /* Nothing is ever written here. But on Zen 5, lines that were read through a read-only mapping
+     * take their writer 130 ns longer to get back. */
+    *view =
+        (struct hc_arena_view){hc_arena_map_peer(address, 0, bytes, true), bytes, NULL, *address};
     return view->base ? 0 : errno;
 }
 

@@ -28,7 +28,7 @@ struct hc_arena_address {
     uint64_t address_space; /* the owner's limit; UINT64_MAX for none */
 };
 
-/* Another rank's arena, mapped read-only. */
+/* Another rank's arena. */
 struct hc_arena_view {
     const char *base;
     size_t bytes;
@@ -80,7 +80,8 @@ bool hc_arena_orphaned(const struct hc_arena_view *view);
 
 /* For the heap. Mapping gives NULL with errno set; the others return 0 or an errno value. */
 char *hc_arena_map_part(int descriptor, size_t offset, size_t bytes, bool writable);
-char *hc_arena_map_peer(const struct hc_arena_address *address, size_t offset, size_t bytes);
+char *hc_arena_map_peer(const struct hc_arena_address *address, size_t offset, size_t bytes,
+                        bool writable);
 int hc_arena_reserve(const struct hc_arena *arena, size_t offset, size_t bytes);
 int hc_arena_unreserve(const struct hc_arena *arena, size_t offset, size_t bytes);
 void hc_extents_free(struct hc_extent *extent);

@@ -66,7 +66,7 @@ void hc_heap_destroy(struct hc_arena *arena)
 const char *hc_heap_of(struct hc_arena_view *view)
 {
     char *heap = atomic_load(&view->heap), *earlier = NULL;
-    if (heap || !(heap = hc_arena_map_peer(&view->address, HC_ARENA_BYTES, HC_HEAP_BYTES)))
+    if (heap || !(heap = hc_arena_map_peer(&view->address, HC_ARENA_BYTES, HC_HEAP_BYTES, false)))
         return heap;
     if (atomic_compare_exchange_strong(&view->heap, &earlier, heap))
         return heap;
