@@ -7,6 +7,9 @@
 
 enum {
     SPINNING_TURNS = 4,
+    /* On shared cores most waits end within so many yields, and each rank pays for what the others
+     * do between theirs. */
+    BARE_TURNS = 16,
     /* In nanoseconds. A yield that takes longer than this has let another thread run. */
     LONE_YIELD = 1500,
     /* By now a nap is a small share of the wait. */
@@ -103,7 +106,11 @@ void hc_wait_turn(hiercoll_runtime *runtime, struct hc_waiter *waiter)
 {
     const hiercoll_host *host = &runtime->host;
     bool spinning = hc_patience(runtime) == HC_FULL_PATIENCE, yielded = false;
-    waiter->turns++;
+    bool crowded_node = runtime->machine.crowded && runtime->neighbour_count == runtime->size;
+    if (++waiter->turns <= BARE_TURNS && crowded_node && !waiter->lopsided) {
+        sched_yield();
+        return;
+    }
     /* A host that shares its core may yield in its progress function, and once a turn is enough. */
     if (host->progress && (spinning || host->idle)) {
         host->progress(host->self);
@@ -126,7 +133,7 @@ void hc_wait_turn(hiercoll_runtime *runtime, struct hc_waiter *waiter)
     waiter->since = waiter->since ? waiter->since : now;
     if (now - waiter->since >= NAP_AFTER)
         nanosleep(&(struct timespec){.tv_nsec = NAP}, NULL);
-    else if (runtime->machine.crowded && runtime->neighbour_count == runtime->size &&
+    else if (crowded_node &&
              waiter->lone_yields >= (waiter->lopsided ? YIELDS_IF_LOPSIDED : YIELDS_BEFORE_DOZING))
         nanosleep(&(struct timespec){.tv_nsec = DOZE}, NULL);
     else
