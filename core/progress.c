@@ -20,7 +20,7 @@ enum {
      * Not across nodes, where a link falls idle unless its ranks keep polling. */
     YIELDS_BEFORE_DOZING = 128,
     YIELDS_IF_LOPSIDED = 3,
-    LONG_CALL = 128 << 10,
+    LONG_CALL = 1 << 20,
     DOZE = 1000, /* the timer's slack comes on top */
 };
 
