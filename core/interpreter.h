@@ -102,11 +102,8 @@ HC_INLINE const char *hc_await_message(struct hc_frame frame, const struct hc_st
     int ring = lane->phase->ring;
     uint64_t turn = hc_turn(channel, position);
     const struct hc_slot *slot = hc_peer_slot(peer, ring, turn);
-    if (lane->listens && step->bytes <= HC_LONGEST_SHORT_MESSAGE) {
-        /* The next call may be more of the same, or this rank's turn to speak. */
+    if (lane->listens && step->bytes <= HC_LONGEST_SHORT_MESSAGE)
         hc_channel_look_ahead(peer, ring, turn, step->bytes);
-        hc_channel_warm(channel, ring, turn, step->bytes);
-    }
     for (unsigned looks = context->executor.patience;; looks--) {
         int error = 0;
         const char *payload = hc_channel_peek(channel, peer, slot, position, &error);
@@ -117,6 +114,7 @@ HC_INLINE const char *hc_await_message(struct hc_frame frame, const struct hc_st
                 HIERCOLL_ERR_TRANSPORT, "can't map another rank's buffers: %s", strerror(error));
         if (!looks || error)
             return NULL;
+        hc_channel_watch_payload(slot, step->from.offset + step->bytes);
         hc_cpu_relax();
     }
 }

@@ -246,6 +246,15 @@ static inline void hc_channel_look_ahead(const struct hc_channel_peer *peer, int
         __builtin_prefetch(slot + at);
 }
 
+/* Between looks at the stamp, so that the payload comes with it and not a trip later. Taking more
+ * lines than these from a writer that is busy with them would only hold it up. */
+static inline void hc_channel_watch_payload(const struct hc_slot *slot, size_t bytes)
+{
+    size_t end = bytes <= HC_SLOT_PAYLOAD ? hc_payload_end(bytes) : 0;
+    for (size_t at = HC_LINE_BYTES; at < end; at += HC_LINE_BYTES)
+        __builtin_prefetch((const char *)slot + at);
+}
+
 /* Readers still hold the lines of the slot that the next call will use. Asking for them now, while
  * this call waits anyway, takes one of a message's two cache-line trips off the next one's path. */
 static inline void hc_channel_warm(struct hc_channel *channel, int ring, uint64_t turn,
