@@ -1,7 +1,7 @@
 #include "algorithms/patterns/shared.h"
 
 enum {
-    SHORTEST_CHUNK = 8 << 10,
+    SHORTEST_CHUNK = 16 << 10,
     LONGEST_CHUNK = 64 << 10,
     HANDED_OVER = 512 << 10,
     CHUNK_OVERHEAD = 8 << 10, /* one more chunk costs as much as copying this many bytes */
