@@ -236,11 +236,12 @@ static inline void hc_prefetch_for_writing(const char *line)
 #endif
 }
 
-/* A writer that runs ahead has the next calls' messages ready, so fetch one during this call. */
+/* A writer that runs ahead has the next calls' messages ready, so fetch one during this call. A
+ * nearer one than half a ring on may be the line that it is about to write, and hold it in step. */
 static inline void hc_channel_look_ahead(const struct hc_channel_peer *peer, int ring,
                                          uint64_t turn, size_t bytes)
 {
-    const char *slot = (const char *)hc_peer_slot(peer, ring, turn + 3 * HC_SLOT_STRIDE);
+    const char *slot = (const char *)hc_peer_slot(peer, ring, turn + HC_SLOTS / 2 * HC_SLOT_STRIDE);
     size_t end = hc_payload_end(bytes) <= peer->ring.slot_bytes ? hc_payload_end(bytes) : 1;
     for (size_t at = 0; at < end; at += HC_LINE_BYTES)
         __builtin_prefetch(slot + at);
