@@ -69,7 +69,8 @@ HC_INLINE bool hc_exceeds_cache(const hiercoll_context *context)
     size_t sharers = hc_min((size_t)context->runtime->neighbour_count, HC_MOST_SHARERS);
     const struct hc_job *job = context->executor.job;
     size_t other_side = hc_among(job->key.collective, HC_ALLTOALLS) ? job->bytes : job->longest;
-    return (job->bytes + other_side) * sharers >= HC_CACHE_BYTES;
+    /* Up to about twice its size, a cache still keeps enough to pay. */
+    return (job->bytes + other_side) * sharers >= 2 * (size_t)HC_CACHE_BYTES;
 }
 
 /* Storing a result that won't stay in the cache anyway would first read every line of it. */

@@ -3,6 +3,7 @@
 enum {
     SHORTEST_CHUNK = 16 << 10,
     LONGEST_CHUNK = 64 << 10,
+    MUTUAL_ROUND = 256 << 10, /* what a core's own cache can spare for all ranks' chunks */
     HANDED_OVER = 512 << 10,
     CHUNK_OVERHEAD = 8 << 10, /* one more chunk costs as much as copying this many bytes */
     TYPICAL_BYTES = 4 << 10   /* stands in for a size that only some ranks know */
@@ -20,8 +21,10 @@ static size_t best_chunk(const struct hc_shape *shape, size_t bytes)
         bytes <= 2 * HANDED_OVER)
         return HANDED_OVER;
     unsigned mutual = HC_SERVES(HIERCOLL_ALLREDUCE) | HC_ALLGATHERS | HC_ALLTOALLS;
-    if (hc_among(shape->collective, mutual) || shape->problem->machine->crowded)
+    if (shape->problem->machine->crowded)
         return LONGEST_CHUNK;
+    if (hc_among(shape->collective, mutual))
+        return hc_max(LONGEST_CHUNK, MUTUAL_ROUND / (size_t)shape->size);
     size_t chunk = SHORTEST_CHUNK;
     while (chunk < LONGEST_CHUNK && 4 * chunk * chunk <= bytes * CHUNK_OVERHEAD)
         chunk *= 2;
