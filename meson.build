@@ -4,11 +4,19 @@ project(
   version: '0.1.0',
   license: 'BSD-3-Clause',
   meson_version: '>=0.61',
-  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized', 'optimization=3'],
+  default_options: ['warning_level=2', 'buildtype=debugoptimized', 'optimization=3'],
 )
 
 cc = meson.get_compiler('c')
+oldest = {'gcc': '16', 'clang': '22'}
+if cc.get_id() not in oldest or cc.version().version_compare('<' + oldest[cc.get_id()])
+  error('hiercoll needs GCC @0@ or Clang @1@, not @2@ @3@: name one in CC'.format(
+    oldest['gcc'], oldest['clang'], cc.get_id(), cc.version()))
+endif
+
 add_project_arguments(
+  # Not as c_std, which takes this value only from Meson 1.4.
+  '-std=c23',
   '-D_GNU_SOURCE',
   '-DHC_VERSION="@0@"'.format(meson.project_version()),
   # Fused multiply-add would make a reduction's bits depend on the instruction set.

@@ -58,7 +58,7 @@ struct hc_problem {
     const struct hc_machine *machine;
 };
 
-#define HC_UNKNOWN_BYTES SIZE_MAX
+constexpr size_t HC_UNKNOWN_BYTES = SIZE_MAX;
 
 /* The sizes of a row of blocks that differ, as this rank knows them: counts[i] * scale. `counts`
  * is NULL if every block has the shape's `bytes`. The one-block side of a v-collective is a row of

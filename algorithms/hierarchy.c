@@ -206,7 +206,7 @@ struct hc_hierarchy *hc_hierarchy_create(const struct hc_location *locations, in
     if (!hierarchy || !units) {
         free(hierarchy);
         free(units);
-        return NULL;
+        return nullptr;
     }
     int *work = (int *)(units + n);
     struct builder builder = {.locations = locations,

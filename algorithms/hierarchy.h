@@ -3,8 +3,6 @@
 #ifndef HC_ALGORITHMS_HIERARCHY_H
 #define HC_ALGORITHMS_HIERARCHY_H
 
-#include <stdbool.h>
-
 enum { HC_MAX_NODE_LEVELS = 4, HC_MAX_LEVELS = HC_MAX_NODE_LEVELS + 1 };
 
 /* Equal numbers mean the same object. A rank whose binding spans several objects gives -1. */

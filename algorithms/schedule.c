@@ -62,7 +62,7 @@ void hc_schedule_build(const struct hc_problem *problem, const struct hc_algorit
     size_t own = 0;
     for (int i = 0; i < schedule->phases; i++)
         if (schedule->phase[i].algorithm->scratch) {
-            struct hc_shape shape = hc_schedule_shape(problem, schedule, i, 0, NULL);
+            struct hc_shape shape = hc_schedule_shape(problem, schedule, i, 0, nullptr);
             own = hc_max(own, schedule->phase[i].algorithm->scratch(&shape));
         }
     schedule->scratch = schedule->carried + align_scratch(own);

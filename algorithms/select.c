@@ -9,7 +9,7 @@ const struct hc_algorithm *hc_algorithm_find(hiercoll_collective collective, con
     for (const struct hc_algorithm *const *row = hc_algorithms; *row; row++)
         if (hc_among(collective, (*row)->serves) && !strcmp((*row)->name, name))
             return *row;
-    return NULL;
+    return nullptr;
 }
 
 static const char *obstacle_in(const struct hc_algorithm *algorithm, const struct hc_shape *shape)
@@ -22,7 +22,7 @@ static const char *obstacle_in(const struct hc_algorithm *algorithm, const struc
         return "its results are not reproducible";
     if (algorithm->applies && !algorithm->applies(shape))
         return "it does not suit this size or layout";
-    return NULL;
+    return nullptr;
 }
 
 const char *hc_algorithm_obstacle(const struct hc_algorithm *algorithm,
@@ -57,7 +57,7 @@ double hc_algorithm_cost(const struct hc_algorithm *algorithm, const struct hc_p
 const struct hc_algorithm *hc_cheapest(const struct hc_algorithm *const *candidates, int count,
                                        struct hc_shape *shape, double *cost)
 {
-    const struct hc_algorithm *best = NULL;
+    const struct hc_algorithm *best = nullptr;
     struct hc_shape trial = *shape;
     for (int i = 0; i < count && candidates[i]; i++) {
         if (obstacle_in(candidates[i], &trial))
@@ -83,7 +83,7 @@ static bool is_last_resort(const struct hc_algorithm *algorithm, const struct hc
 
 static const struct hc_algorithm *select_among(const struct hc_problem *problem, bool last_resorts)
 {
-    const struct hc_algorithm *best = NULL;
+    const struct hc_algorithm *best = nullptr;
     double least = 0;
     for (const struct hc_algorithm *const *row = hc_algorithms; *row; row++) {
         if (!hc_among(problem->collective, (*row)->serves) ||

@@ -8,7 +8,6 @@
 #ifndef HC_ALGORITHMS_STEPS_H
 #define HC_ALGORITHMS_STEPS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -61,5 +61,5 @@ const struct hc_algorithm *const hc_algorithms[] = {
     &hc_bcast_multicast,
     &hc_allreduce_multicast,
     &hc_allgather_multicast,
-    NULL,
+    nullptr,
 };

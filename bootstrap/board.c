@@ -16,7 +16,7 @@ struct hc_board_row {
 
 bool hc_board_create(hc_board *board, int size)
 {
-    void *rows = mmap(NULL, (size_t)size * sizeof(hc_board_row), PROT_READ | PROT_WRITE,
+    void *rows = mmap(nullptr, (size_t)size * sizeof(hc_board_row), PROT_READ | PROT_WRITE,
                       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     *board = (hc_board){.rows = rows, .size = size};
     return rows != MAP_FAILED;
@@ -65,9 +65,8 @@ static int start_allgather(void *self, const void *mine, void *all, size_t bytes
     return 0;
 }
 
-static int test_allgather(void *self, void *pending, bool *done)
+static int test_allgather(void *self, void *, bool *done)
 {
-    (void)pending;
     hc_board *board = self;
     bool all_posted = true;
     *done = false;

@@ -11,7 +11,7 @@ static bool launched_without_pmix(void)
     static const char *const job_sizes[] = {"PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
     for (size_t i = 0; i < sizeof job_sizes / sizeof *job_sizes; i++) {
         const char *size = getenv(job_sizes[i]);
-        if (size && strtol(size, NULL, 10) > 1)
+        if (size && strtol(size, nullptr, 10) > 1)
             return true;
     }
     return false;

@@ -5,7 +5,7 @@
 #include "hiercoll.h"
 
 /* How long ranks may go on after one has failed, so that they can notice and say why. */
-#define HC_LAUNCH_GRACE_SECONDS 3.0
+constexpr double HC_LAUNCH_GRACE_SECONDS = 3.0;
 
 typedef struct hc_job {
     hiercoll_launch_options options;

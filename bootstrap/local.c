@@ -66,11 +66,11 @@ static void take_child_signal(family *self)
 
 static void return_child_signal(const family *self)
 {
-    sigaction(SIGCHLD, &self->callers_action, NULL);
-    pthread_sigmask(SIG_SETMASK, &self->callers_mask, NULL);
+    sigaction(SIGCHLD, &self->callers_action, nullptr);
+    pthread_sigmask(SIG_SETMASK, &self->callers_mask, nullptr);
 }
 
-static _Noreturn void become_rank(family *self, int rank)
+[[noreturn]] static void become_rank(family *self, int rank)
 {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != self->parent)
         _exit(EXIT_FAILURE);
@@ -79,7 +79,7 @@ static _Noreturn void become_rank(family *self, int rank)
     hc_seat seat = hc_board_seat(&self->board, rank);
     bool together;
     int status = hc_launch_rank(self->job, &seat, &together);
-    (void)fflush(NULL);
+    (void)fflush(nullptr);
     _exit(status); /* the caller's atexit handlers are the parent's to run */
 }
 
@@ -93,7 +93,7 @@ static void kill_ranks(family *self)
 
 static void fork_ranks(family *self)
 {
-    (void)fflush(NULL); /* or each rank would print the buffered text again */
+    (void)fflush(nullptr); /* or each rank would print the buffered text again */
     for (int rank = 0; rank < self->board.size; rank++) {
         pid_t child = fork();
         if (child == 0)
@@ -128,7 +128,7 @@ static void watch_ranks(family *self)
     double deadline = INFINITY;
     while (self->running > 0) {
         /* The timeout covers a signal that went to another of the caller's threads. */
-        sigtimedwait(&self->child_signal, NULL, &(struct timespec){.tv_nsec = 250000000});
+        sigtimedwait(&self->child_signal, nullptr, &(struct timespec){.tv_nsec = 250000000});
         for (int rank = 0; rank < self->board.size; rank++)
             reap_if_ended(self, rank);
         if (self->status)

@@ -4,9 +4,8 @@
 
 #include <stdlib.h>
 
-int hc_launch_pmix(const hc_job *job)
+int hc_launch_pmix(const hc_job *)
 {
-    (void)job;
     hc_log("launch: started by a PMIx launcher, but hiercoll was built without PMIx");
     return EXIT_FAILURE;
 }

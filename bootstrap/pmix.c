@@ -14,14 +14,14 @@
 #define LIBPMIX "libpmix.so.2"
 
 typedef struct client {
-    __typeof__(PMIx_Init) *init;
-    __typeof__(PMIx_Finalize) *finalize;
-    __typeof__(PMIx_Abort) *abort;
-    __typeof__(PMIx_Put) *put;
-    __typeof__(PMIx_Commit) *commit;
-    __typeof__(PMIx_Fence_nb) *fence;
-    __typeof__(PMIx_Get) *get;
-    __typeof__(PMIx_Error_string) *error_string;
+    typeof(PMIx_Init) *init;
+    typeof(PMIx_Finalize) *finalize;
+    typeof(PMIx_Abort) *abort;
+    typeof(PMIx_Put) *put;
+    typeof(PMIx_Commit) *commit;
+    typeof(PMIx_Fence_nb) *fence;
+    typeof(PMIx_Get) *get;
+    typeof(PMIx_Error_string) *error_string;
     pmix_proc_t me, everyone;
     int size;
 
@@ -50,7 +50,7 @@ static bool load_library(client *self)
     if (!library)
         library = dlopen(HC_PMIX_LIBDIR "/" LIBPMIX, RTLD_NOW | RTLD_GLOBAL);
     for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++) {
-        void *address = library ? dlsym(library, symbols[i].name) : NULL;
+        void *address = library ? dlsym(library, symbols[i].name) : nullptr;
         if (!address) {
             hc_log("launch: can't load PMIx: %s", dlerror());
             return false;
@@ -101,8 +101,8 @@ static bool fetch(client *self, int rank)
 {
     pmix_proc_t peer = self->me;
     peer.rank = (pmix_rank_t)rank;
-    pmix_value_t *value = NULL;
-    if (!succeeded(self, self->get(&peer, self->key, NULL, 0, &value), "fetch a rank's value"))
+    pmix_value_t *value = nullptr;
+    if (!succeeded(self, self->get(&peer, self->key, nullptr, 0, &value), "fetch a rank's value"))
         return false;
     bool fits = value->type == PMIX_BYTE_OBJECT && value->data.bo.size == self->bytes;
     if (fits)
@@ -115,9 +115,8 @@ static bool fetch(client *self, int rank)
     return fits;
 }
 
-static int test_allgather(void *user, void *pending, bool *done)
+static int test_allgather(void *user, void *, bool *done)
 {
-    (void)pending;
     client *self = user;
     *done = atomic_load(&self->fenced);
     if (!*done)
@@ -130,12 +129,12 @@ static int test_allgather(void *user, void *pending, bool *done)
 
 static bool join_job(client *self)
 {
-    if (!succeeded(self, self->init(&self->me, NULL, 0), "reach the launcher"))
+    if (!succeeded(self, self->init(&self->me, nullptr, 0), "reach the launcher"))
         return false;
     self->everyone = self->me;
     self->everyone.rank = PMIX_RANK_WILDCARD;
-    pmix_value_t *size = NULL;
-    if (!succeeded(self, self->get(&self->everyone, PMIX_JOB_SIZE, NULL, 0, &size),
+    pmix_value_t *size = nullptr;
+    if (!succeeded(self, self->get(&self->everyone, PMIX_JOB_SIZE, nullptr, 0, &size),
                    "give the job's size"))
         return false;
     self->size = (int)size->data.uint32;
@@ -153,7 +152,7 @@ int hc_launch_pmix(const hc_job *job)
     bool together;
     int status = hc_launch_rank(job, &seat, &together);
     if (!together)
-        self.abort(status, "a hiercoll rank failed", NULL, 0);
-    self.finalize(NULL, 0);
+        self.abort(status, "a hiercoll rank failed", nullptr, 0);
+    self.finalize(nullptr, 0);
     return status;
 }

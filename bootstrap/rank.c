@@ -22,7 +22,7 @@ static int exit_status(int returned) { return returned & ~0xff ? EXIT_FAILURE : 
 static bool gather_statuses(const hc_seat *seat, hiercoll_runtime *runtime, int status, int *all)
 {
     double deadline = status ? hc_launch_seconds() + HC_LAUNCH_GRACE_SECONDS / 3 : INFINITY;
-    void *pending = NULL;
+    void *pending = nullptr;
     if (seat->exchange.allgather(seat->exchange.self, &status, all, sizeof status, &pending))
         return false;
     for (bool done = !pending; !done;) {
@@ -31,7 +31,7 @@ static bool gather_statuses(const hc_seat *seat, hiercoll_runtime *runtime, int 
         if (!done && hc_launch_seconds() > deadline)
             return false;
         if (!done && hiercoll_progress(runtime) == 0)
-            nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+            nanosleep(&(struct timespec){.tv_nsec = 200000}, nullptr);
     }
     return true;
 }
@@ -64,7 +64,7 @@ int hc_launch_rank(const hc_job *job, const hc_seat *seat, bool *together)
         .host = {.self = seat->exchange.self, .test = seat->test},
         .settings = job->options.settings,
     };
-    hiercoll_runtime *runtime = NULL;
+    hiercoll_runtime *runtime = nullptr;
     hiercoll_status created = hiercoll_runtime_create(&options, &runtime);
     if (created != HIERCOLL_OK) {
         if (seat->rank == 0)
@@ -73,7 +73,7 @@ int hc_launch_rank(const hc_job *job, const hc_seat *seat, bool *together)
     }
 
     int status = exit_status(job->function(hiercoll_runtime_world(runtime), job->argument));
-    (void)fflush(NULL);
+    (void)fflush(nullptr);
     *together = agree_on_status(seat, runtime, &status);
     if (!*together) /* destroying is collective, so the runtime goes with the process */
         return status ? status : EXIT_FAILURE;

@@ -13,7 +13,7 @@ hiercoll_status hiercoll_alloc(hiercoll_runtime *runtime, size_t bytes, void **m
     /* Less than this is copied in any case. */
     *memory = runtime->arena.base && bytes > HC_LONGEST_SHORT_MESSAGE
                   ? hc_heap_take(&runtime->arena, bytes)
-                  : NULL;
+                  : nullptr;
     if (!*memory && posix_memalign(memory, ALIGNMENT, bytes ? bytes : 1))
         return HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "hiercoll_alloc: no memory for %zu bytes", bytes);
     return HIERCOLL_OK;

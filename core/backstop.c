@@ -54,7 +54,7 @@ static void *run(void *argument)
     long nap = longest;
     for (int idle = 0; !atomic_load(&runtime->backstop->stopping);) {
         if (nap)
-            nanosleep(&(struct timespec){.tv_nsec = nap}, NULL);
+            nanosleep(&(struct timespec){.tv_nsec = nap}, nullptr);
         enum outcome outcome = take_turn(runtime, idle >= IDLE_NAPS);
         idle = outcome == IDLE ? idle + 1 : 0;
         if (outcome == MOVED)
@@ -64,11 +64,11 @@ static void *run(void *argument)
         else
             nap = longest;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* A program with no nonblocking collectives never gets the thread. */
-__attribute__((cold)) static void start(hiercoll_runtime *runtime)
+[[gnu::cold]] static void start(hiercoll_runtime *runtime)
 {
     struct hc_backstop *backstop = runtime->backstop = calloc(1, sizeof *backstop);
     if (backstop) {
@@ -77,14 +77,14 @@ __attribute__((cold)) static void start(hiercoll_runtime *runtime)
         sigfillset(&all);
         sem_init(&backstop->alarm, 0, 0);
         pthread_sigmask(SIG_SETMASK, &all, &before);
-        int error = pthread_create(&backstop->thread, NULL, run, runtime);
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
+        int error = pthread_create(&backstop->thread, nullptr, run, runtime);
+        pthread_sigmask(SIG_SETMASK, &before, nullptr);
         if (!error)
             return;
     }
     hc_log("can't start a progress thread yet; requests advance only while they are polled");
     free(backstop);
-    runtime->backstop = NULL;
+    runtime->backstop = nullptr;
 }
 
 void hc_backstop_alert(hiercoll_runtime *runtime)
@@ -106,8 +106,8 @@ void hc_backstop_stop(hiercoll_runtime *runtime)
         return;
     atomic_store(&backstop->stopping, true);
     sem_post(&backstop->alarm);
-    pthread_join(backstop->thread, NULL);
+    pthread_join(backstop->thread, nullptr);
     sem_destroy(&backstop->alarm);
     free(backstop);
-    runtime->backstop = NULL;
+    runtime->backstop = nullptr;
 }

@@ -8,7 +8,7 @@ void hc_report_empty(const hiercoll_context *context, const struct hc_job *job)
         hc_report_taken(context->runtime->report, job->key.collective, job->mode, "empty", 0, 0);
 }
 
-__attribute__((noinline)) static void wait_for_executor(hiercoll_context *context)
+[[gnu::noinline]] static void wait_for_executor(hiercoll_context *context)
 {
     hiercoll_runtime *runtime = context->runtime;
     const struct hc_waiter fresh = hc_waiter_for(context->executor.job);
@@ -32,8 +32,8 @@ HC_INLINE hiercoll_status see_through(hiercoll_context *context, bool ended)
     return status;
 }
 
-__attribute__((noinline)) static hiercoll_status run(hiercoll_context *context,
-                                                     const hiercoll_call *call, enum hc_mode mode)
+[[gnu::noinline]] static hiercoll_status run(hiercoll_context *context, const hiercoll_call *call,
+                                             enum hc_mode mode)
 {
     struct hc_job job;
     hiercoll_status status = hc_job_describe(&job, context, call, mode);
@@ -55,7 +55,7 @@ hiercoll_status hiercoll_run(hiercoll_context *context, const hiercoll_call *cal
     struct hc_routine *routine =
         HC_LIKELY(context && call && hc_context_is_idle(context))
             ? hc_routine_find(&context->executor.routines, call, HC_BLOCKING)
-            : NULL;
+            : nullptr;
     if (!HC_LIKELY(routine))
         return run(context, call, HC_BLOCKING);
     return see_through(context,
@@ -91,13 +91,13 @@ static hiercoll_status run_plain(hiercoll_context *context, hiercoll_collective 
 
 hiercoll_status hiercoll_barrier(hiercoll_context *context)
 {
-    return run_plain(context, HIERCOLL_BARRIER, NULL, NULL, 0, NULL, NULL, 0);
+    return run_plain(context, HIERCOLL_BARRIER, nullptr, nullptr, 0, nullptr, nullptr, 0);
 }
 
 hiercoll_status hiercoll_bcast(hiercoll_context *context, void *data, size_t count,
                                const hiercoll_type *type, int root)
 {
-    return run_plain(context, HIERCOLL_BCAST, NULL, data, count, type, NULL, root);
+    return run_plain(context, HIERCOLL_BCAST, nullptr, data, count, type, nullptr, root);
 }
 
 hiercoll_status hiercoll_reduce(hiercoll_context *context, const void *send, void *receive,
@@ -116,23 +116,23 @@ hiercoll_status hiercoll_allreduce(hiercoll_context *context, const void *send, 
 hiercoll_status hiercoll_gather(hiercoll_context *context, const void *send, void *receive,
                                 size_t count, const hiercoll_type *type, int root)
 {
-    return run_plain(context, HIERCOLL_GATHER, send, receive, count, type, NULL, root);
+    return run_plain(context, HIERCOLL_GATHER, send, receive, count, type, nullptr, root);
 }
 
 hiercoll_status hiercoll_scatter(hiercoll_context *context, const void *send, void *receive,
                                  size_t count, const hiercoll_type *type, int root)
 {
-    return run_plain(context, HIERCOLL_SCATTER, send, receive, count, type, NULL, root);
+    return run_plain(context, HIERCOLL_SCATTER, send, receive, count, type, nullptr, root);
 }
 
 hiercoll_status hiercoll_allgather(hiercoll_context *context, const void *send, void *receive,
                                    size_t count, const hiercoll_type *type)
 {
-    return run_plain(context, HIERCOLL_ALLGATHER, send, receive, count, type, NULL, 0);
+    return run_plain(context, HIERCOLL_ALLGATHER, send, receive, count, type, nullptr, 0);
 }
 
 hiercoll_status hiercoll_alltoall(hiercoll_context *context, const void *send, void *receive,
                                   size_t count, const hiercoll_type *type)
 {
-    return run_plain(context, HIERCOLL_ALLTOALL, send, receive, count, type, NULL, 0);
+    return run_plain(context, HIERCOLL_ALLTOALL, send, receive, count, type, nullptr, 0);
 }

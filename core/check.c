@@ -19,7 +19,7 @@ struct hc_check *hc_check_create(const hiercoll_context *context, const struct h
 {
     struct hc_check *check = calloc(1, sizeof *check);
     if (!check)
-        return NULL;
+        return nullptr;
     const struct hc_plan_key *key = &job->key;
     int64_t facts[HC_CHECKED_FACTS] = {
         [COLLECTIVE] = key->collective,
@@ -36,11 +36,11 @@ struct hc_check *hc_check_create(const hiercoll_context *context, const struct h
             check->extremes[fact][least].value = least ? -facts[fact] : facts[fact];
             check->extremes[fact][least].rank = context->rank;
         }
-    hiercoll_call call = {
-        .collective = HIERCOLL_ALLREDUCE,
-        .op = HIERCOLL_MAXLOC,
-        .send.data = HIERCOLL_IN_PLACE,
-        .receive = {check->extremes, 2 * HC_CHECKED_FACTS, HIERCOLL_INT64_INT32, NULL, NULL, NULL}};
+    hiercoll_call call = {.collective = HIERCOLL_ALLREDUCE,
+                          .op = HIERCOLL_MAXLOC,
+                          .send.data = HIERCOLL_IN_PLACE,
+                          .receive = {check->extremes, 2 * HC_CHECKED_FACTS, HIERCOLL_INT64_INT32,
+                                      nullptr, nullptr, nullptr}};
     (void)hc_job_describe(&check->job, context, &call, HC_MODES);
     check->job.on_behalf_of = key->collective;
     return check;

@@ -97,7 +97,7 @@ static hiercoll_context *prepare(hiercoll_runtime *runtime, const int *ranks, in
     hiercoll_context *context =
         calloc(1, sizeof *context + (size_t)size * sizeof(struct hc_member));
     if (!context)
-        return NULL;
+        return nullptr;
     context->runtime = runtime;
     context->rank = rank;
     context->size = size;
@@ -113,11 +113,11 @@ static hiercoll_context *prepare(hiercoll_runtime *runtime, const int *ranks, in
             malloc(hc_round_capacity(context->hierarchy->node.size) * sizeof(void *));
     if (!context->executor.operands) {
         dispose(context);
-        return NULL;
+        return nullptr;
     }
 
     const struct hc_hierarchy *hierarchy = context->hierarchy;
-    struct hc_mailbox_address mailbox = {0};
+    struct hc_mailbox_address mailbox = {};
     hc_lock(runtime, &runtime->lock);
     dispose_retired(runtime);
     if (hierarchy->node.size > 1)
@@ -206,7 +206,7 @@ static void end_exchange(hiercoll_context *context, bool failed)
         context->late_cards = context->cards;
     else
         free(context->cards);
-    context->cards = NULL;
+    context->cards = nullptr;
     if (status)
         hc_context_fail(context, status);
     else if (!context->failure && !context->unusable && !context->runtime->settings.check)
@@ -218,9 +218,9 @@ static void abandon_exchange(hiercoll_context *context)
     const hiercoll_host *host = &context->runtime->host;
     if (host->cancel)
         host->cancel(host->self, context->exchanging);
-    context->exchanging = NULL;
+    context->exchanging = nullptr;
     context->late_cards = context->cards;
-    context->cards = NULL;
+    context->cards = nullptr;
     hc_context_fail(context, HIERCOLL_ERR_TIMEOUT);
 }
 
@@ -241,7 +241,7 @@ void hc_context_connect(hiercoll_context *context, bool hosted)
     bool done = false;
     bool failed = hosted && (!host->test || host->test(host->self, context->exchanging, &done));
     if (done || failed)
-        context->exchanging = NULL;
+        context->exchanging = nullptr;
     if (!context->cards)
         return;
     if (done || failed || (!hosted && context->first && all_cards_sealed(context)))
@@ -264,14 +264,14 @@ void hc_context_fail(hiercoll_context *context, hiercoll_status status)
 }
 
 /* The others are waiting for this rank's card, even though it has no context to offer. */
-__attribute__((cold, noinline)) static hiercoll_status
+[[gnu::cold, gnu::noinline]] static hiercoll_status
 send_excuse(const hiercoll_runtime *runtime, const hiercoll_exchange *exchange, int size)
 {
     if (size <= LARGEST_EXCUSE)
         (void)hc_exchange_run(&runtime->host, exchange,
                               (struct hc_card[]){sealed((struct hc_card){.tag = NO_CONTEXT})},
                               __builtin_alloca((size_t)size * sizeof(struct hc_card)),
-                              sizeof(struct hc_card), NULL);
+                              sizeof(struct hc_card), nullptr);
     return HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "no memory for a context");
 }
 
@@ -284,11 +284,11 @@ hiercoll_status hc_context_create(hiercoll_runtime *runtime, const int *ranks, i
         return send_excuse(runtime, exchange, size);
     struct hc_card *cards = context->cards;
     bool failed = waiting ? (int)hc_exchange_run(&runtime->host, exchange, &cards[size], cards,
-                                                 sizeof *cards, NULL)
+                                                 sizeof *cards, nullptr)
                           : exchange->allgather(exchange->self, &cards[size], cards, sizeof *cards,
                                                 &context->exchanging);
     if (failed)
-        context->exchanging = NULL;
+        context->exchanging = nullptr;
     if (!context->exchanging)
         end_exchange(context, failed);
     else
@@ -306,7 +306,7 @@ hiercoll_status hc_context_create(hiercoll_runtime *runtime, const int *ranks, i
 
 hiercoll_status hc_context_create_world(hiercoll_runtime *runtime)
 {
-    hiercoll_status status = hc_context_create(runtime, NULL, runtime->size, runtime->rank,
+    hiercoll_status status = hc_context_create(runtime, nullptr, runtime->size, runtime->rank,
                                                &runtime->exchange, true, &runtime->world);
     return !status && runtime->world->unusable ? HIERCOLL_ERR_NO_MEMORY : status;
 }
@@ -336,7 +336,7 @@ hiercoll_status hiercoll_context_create(hiercoll_runtime *runtime,
         return HC_FAIL(HIERCOLL_ERR_ARGUMENT,
                        "hiercoll_context_create needs a runtime, and options "
                        "with their struct_size, ranks and an exchange");
-    *context = NULL;
+    *context = nullptr;
     int rank = find_own_rank(runtime, options);
     if (rank < 0)
         return HC_FAIL(HIERCOLL_ERR_ARGUMENT, "a context's ranks must be distinct ranks of the "
@@ -381,12 +381,12 @@ int hiercoll_context_size(const hiercoll_context *context) { return context ? co
 
 hiercoll_runtime *hiercoll_context_runtime(const hiercoll_context *context)
 {
-    return context ? context->runtime : NULL;
+    return context ? context->runtime : nullptr;
 }
 
 bool hiercoll_context_uses_host(const hiercoll_context *context)
 {
-    const hiercoll_runtime *runtime = context ? context->runtime : NULL;
+    const hiercoll_runtime *runtime = context ? context->runtime : nullptr;
     if (!runtime || !runtime->net || !runtime->net->calls_host)
         return false;
     bool spread = runtime->settings.rule_count > 0; /* a rule may ask for a network algorithm */

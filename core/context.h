@@ -58,7 +58,7 @@ struct hiercoll_context {
 };
 
 /* The context is not connected yet, has failed, or checks its calls. */
-#define HC_DETOUR ((size_t)1 << 62)
+constexpr size_t HC_DETOUR = (size_t)1 << 62;
 
 /* Whether a new call may simply take the executor. */
 static inline bool hc_context_is_idle(hiercoll_context *context)

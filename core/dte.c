@@ -4,7 +4,7 @@
 #include "core/log.h"
 #include "core/opaque.h"
 
-#include <stdalign.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 
 struct bounds {
@@ -48,21 +48,21 @@ static void refuse_if(struct draft *draft, bool overflowed)
 static ptrdiff_t sum(struct draft *draft, ptrdiff_t a, ptrdiff_t b)
 {
     ptrdiff_t result;
-    refuse_if(draft, __builtin_add_overflow(a, b, &result));
+    refuse_if(draft, ckd_add(&result, a, b));
     return result;
 }
 
 static ptrdiff_t product(struct draft *draft, size_t count, ptrdiff_t bytes)
 {
     ptrdiff_t result;
-    refuse_if(draft, __builtin_mul_overflow(count, bytes, &result));
+    refuse_if(draft, ckd_mul(&result, count, bytes));
     return result;
 }
 
 static ptrdiff_t width(struct draft *draft, struct bounds bounds)
 {
     ptrdiff_t result;
-    refuse_if(draft, __builtin_sub_overflow(bounds.high, bounds.low, &result));
+    refuse_if(draft, ckd_sub(&result, bounds.high, bounds.low));
     return result;
 }
 
@@ -145,13 +145,13 @@ static struct hiercoll_type *allocate(struct draft *draft, const hiercoll_type *
     type->true_lower_bound = draft->touched.low;
     type->true_extent = width(draft, draft->touched);
     if (result)
-        *result = NULL;
+        *result = nullptr;
     if (!require(draft, result, "the place for the result is NULL"))
-        return NULL;
+        return nullptr;
     struct hiercoll_type *made = malloc(sizeof *made);
     if (!made) {
         draft->status = HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "out of memory for a datatype");
-        return NULL;
+        return nullptr;
     }
     *made = *type;
     atomic_init(&made->references, 1);
@@ -263,7 +263,7 @@ hiercoll_status hiercoll_type_subarray(size_t dimensions, const size_t *sizes,
                                     .count = 1});
         draft.declared = bounds_at(&draft, 0, product(&draft, sizes[d], extent));
         hiercoll_type_free(part);
-        part = finish(&draft, type) ? NULL : *type;
+        part = finish(&draft, type) ? nullptr : *type;
     }
     return draft.status;
 }

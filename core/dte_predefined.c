@@ -1,7 +1,5 @@
 #include "core/dte.h"
 
-#include <stdalign.h>
-
 /* `packed` bytes, of which the last lies just before `end`, in an element of `whole` bytes. */
 #define TYPE(name, packed, end, whole, aligned, layout)                                            \
     [HC_LEAF_##name] = {                                                                           \
@@ -13,7 +11,7 @@
         .alignment = (aligned),                                                                    \
         .piece = {.stride = (whole), .count = 1, .bytes = (packed), .body = (layout)},             \
     }
-#define PLAIN(name, bytes, aligned) TYPE(name, bytes, bytes, bytes, aligned, NULL)
+#define PLAIN(name, bytes, aligned) TYPE(name, bytes, bytes, bytes, aligned, nullptr)
 #define SCALAR(name, c_type) PLAIN(name, sizeof(c_type), alignof(c_type))
 /* The index follows the value at once, and any padding comes last. */
 #define PAIR(name, value, index)                                                                   \
@@ -21,7 +19,7 @@
              value first;                                                                          \
              index second;                                                                         \
          }),                                                                                       \
-         alignof(value), NULL)
+         alignof(value), nullptr)
 
 static const struct hc_piece int16_int32_pieces[] = {
     {.offset = 0, .count = 1, .bytes = 2},

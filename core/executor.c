@@ -16,7 +16,7 @@ HC_INLINE void aim(const struct hc_executor *executor, struct hc_lane *lane, enu
     const struct hc_view *view = &job->views[role];
     const struct hc_schedule *schedule = &executor->plan->schedule;
     struct hc_direct *direct = &lane->direct[role];
-    *direct = (struct hc_direct){0};
+    *direct = (struct hc_direct){};
     if (!view->type || view->counts || !view->type->dense)
         return;
     size_t bytes = view->count * view->type->size;
@@ -73,7 +73,7 @@ static bool enter_phase(struct hc_executor *executor, struct hc_lane *lane)
         return false;
     bool varying = hc_among(plan->key.collective, HC_VARYING);
     lane->shape = hc_schedule_shape(&plan->problem, &plan->schedule, lane->phase_number,
-                                    lane->segment, varying ? executor->rows : NULL);
+                                    lane->segment, varying ? executor->rows : nullptr);
     lane->round = 0;
     lane->state = HC_LANE_IN_PHASE;
     return true;
@@ -132,7 +132,7 @@ static void advance_lane(hiercoll_context *context, struct hc_lane *lane)
 static void *carve(char *memory, size_t *used, size_t bytes)
 {
     size_t offset = hc_carve(used, bytes);
-    return memory && bytes ? memory + offset : NULL;
+    return memory && bytes ? memory + offset : nullptr;
 }
 
 static bool is_staged(const struct hc_job *job, const struct hc_plan *plan, enum hc_role role)
@@ -175,7 +175,7 @@ static size_t lay_out(hiercoll_context *context, const struct hc_job *job, char 
     for (size_t i = 0; i < count; i++) {
         struct hc_lane *lane = &executor->lanes[memory ? i : 0];
         lane->number = (int)i;
-        lane->next = lane->end = NULL;
+        lane->next = lane->end = nullptr;
         lane->transfer_count = 0;
         lane->listens = false;
         lane->passes = 0;
@@ -195,7 +195,7 @@ static bool take_workspace(hiercoll_context *context, size_t bytes)
     struct hc_workspace **workspace = &context->executor.workspace;
     if (bytes > KEPT_WORKSPACE) {
         free(*workspace);
-        *workspace = atomic_exchange(&context->runtime->spare_workspace, NULL);
+        *workspace = atomic_exchange(&context->runtime->spare_workspace, nullptr);
     }
     if (*workspace && (*workspace)->bytes >= bytes)
         return true;
@@ -211,7 +211,7 @@ static void give_workspace(hiercoll_context *context)
     struct hc_workspace *workspace = context->executor.workspace;
     if (!workspace || workspace->bytes <= KEPT_WORKSPACE)
         return;
-    context->executor.workspace = NULL;
+    context->executor.workspace = nullptr;
     if (workspace->bytes <= SPARE_WORKSPACE)
         workspace = atomic_exchange(&context->runtime->spare_workspace, workspace);
     free(workspace);
@@ -225,8 +225,8 @@ HC_INLINE void replay(const struct hc_plan *plan, struct hc_lane *lane)
     lane->end = plan->steps + plan->step_count;
 }
 
-__attribute__((noinline)) static hiercoll_status begin_lanes(hiercoll_context *context,
-                                                             const struct hc_job *job)
+[[gnu::noinline]] static hiercoll_status begin_lanes(hiercoll_context *context,
+                                                     const struct hc_job *job)
 {
     struct hc_executor *executor = &context->executor;
     const struct hc_plan *plan = executor->plan;
@@ -239,7 +239,7 @@ __attribute__((noinline)) static hiercoll_status begin_lanes(hiercoll_context *c
         return HC_FAIL(HIERCOLL_ERR_LIMIT, "%s: %zu bytes are too many for segments of %zu", name,
                        job->longest, plan->schedule.segment);
     executor->lane_count = (int)hc_min(executor->segments, (size_t)plan->schedule.window);
-    if (!take_workspace(context, lay_out(context, job, NULL))) {
+    if (!take_workspace(context, lay_out(context, job, nullptr))) {
         executor->lane_count = 0;
         return HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "%s: no memory for scratch", name);
     }
@@ -288,7 +288,7 @@ void hc_executor_begin(hiercoll_context *context, const struct hc_job *job)
     struct hc_lane *lane = executor->lanes = &executor->first_lane;
     executor->lane_count = 1;
     lane->segment = lane->skip = 0;
-    lane->stage[HC_IN] = lane->stage[HC_OUT] = NULL;
+    lane->stage[HC_IN] = lane->stage[HC_OUT] = nullptr;
     aim(executor, lane, HC_IN);
     aim(executor, lane, HC_OUT);
     replay(plan, lane);
@@ -321,7 +321,7 @@ static bool pass_over_lanes(hiercoll_context *context)
     return transferring;
 }
 
-__attribute__((noinline)) static bool advance_lanes(hiercoll_context *context)
+[[gnu::noinline]] static bool advance_lanes(hiercoll_context *context)
 {
     struct hc_executor *executor = &context->executor;
     if (executor->status)
@@ -337,16 +337,16 @@ __attribute__((noinline)) static bool advance_lanes(hiercoll_context *context)
     return executor->finished_segments == segments && !executor->status;
 }
 
-__attribute__((cold)) static void fail(hiercoll_context *context)
+[[gnu::cold]] static void fail(hiercoll_context *context)
 {
     struct hc_executor *executor = &context->executor;
     for (int i = 0; i < executor->lane_count; i++)
         hc_transfers_cancel(context, &executor->lanes[i]);
     hc_context_fail(context, executor->status);
-    executor->job = NULL;
+    executor->job = nullptr;
 }
 
-__attribute__((noinline)) static void report(const hiercoll_context *context)
+[[gnu::noinline]] static void report(const hiercoll_context *context)
 {
     const struct hc_executor *executor = &context->executor;
     const struct hc_job *job = executor->job;
@@ -374,7 +374,7 @@ HC_INLINE bool conclude(hiercoll_context *context, bool finished)
         give_workspace(context);
     if (!HC_LIKELY(!context->runtime->report))
         report(context);
-    executor->job = NULL;
+    executor->job = nullptr;
     return true;
 }
 
@@ -416,5 +416,5 @@ void hc_executor_release(hiercoll_context *context)
     executor->lane_count = 0;
     hc_plans_forget(context);
     free(executor->workspace);
-    executor->workspace = NULL;
+    executor->workspace = nullptr;
 }

@@ -8,7 +8,7 @@
 /* Memory that only some calls need. */
 struct hc_workspace {
     size_t bytes;
-    _Alignas(64) char memory[];
+    alignas(64) char memory[];
 };
 
 struct hc_executor {

@@ -37,7 +37,7 @@ static inline struct piece user_piece(const struct hc_view *view, int block, siz
     if (!type->dense)
         return (struct piece){origin, type, offset, bytes};
     return (struct piece){(char *)((uintptr_t)origin + (size_t)type->true_lower_bound + offset),
-                          NULL, 0, bytes};
+                          nullptr, 0, bytes};
 }
 
 /* The first stretch of a range of `bytes` > 0. Leaves `place` within the block that holds it. */
@@ -46,7 +46,7 @@ HC_INLINE struct piece first_piece(const struct hc_executor *executor, const str
 {
     const struct hc_direct *direct = &lane->direct[place->role];
     if (place->role == HC_SCRATCH)
-        return (struct piece){direct->base + place->offset, NULL, 0, bytes};
+        return (struct piece){direct->base + place->offset, nullptr, 0, bytes};
     const struct hc_view *view = &executor->job->views[place->role];
     for (;; place->block++) {
         if (place->block >= view->blocks)
@@ -61,7 +61,7 @@ HC_INLINE struct piece first_piece(const struct hc_executor *executor, const str
         if (!lane->stage[place->role])
             return user_piece(view, block, lane->skip + place->offset, bytes);
         return (struct piece){direct->base + (size_t)place->block * direct->stride + place->offset,
-                              NULL, 0, bytes};
+                              nullptr, 0, bytes};
     }
 }
 
@@ -83,9 +83,9 @@ static hiercoll_status unpack(struct piece piece, const char *from)
     return HIERCOLL_OK;
 }
 
-__attribute__((noinline)) char *hc_lane_address(const struct hc_executor *executor,
-                                                const struct hc_lane *lane, struct hc_place place,
-                                                size_t bytes)
+[[gnu::noinline]] char *hc_lane_address(const struct hc_executor *executor,
+                                        const struct hc_lane *lane, struct hc_place place,
+                                        size_t bytes)
 {
     char *address = hc_lane_direct(lane, &place, bytes);
     if (address || !bytes)
@@ -97,14 +97,14 @@ __attribute__((noinline)) char *hc_lane_address(const struct hc_executor *execut
         const struct hc_view *view = &job->views[place.role];
         if (place.offset + bytes <= hc_view_bytes(view, place.block)) {
             struct piece piece = user_piece(view, place.block, place.offset, bytes);
-            return piece.type ? NULL : piece.memory;
+            return piece.type ? nullptr : piece.memory;
         }
     }
     /* Blocks that happen to follow each other in memory are as good as one. */
     for (size_t done = 0; done < bytes;) {
         struct piece piece = first_piece(executor, lane, &place, bytes - done);
         if (piece.type || (done && piece.memory != address + done))
-            return NULL;
+            return nullptr;
         address = done ? address : piece.memory;
         place.offset += piece.bytes;
         done += piece.bytes;
@@ -129,11 +129,11 @@ static hiercoll_status move(const struct hc_executor *executor, const struct hc_
     return status;
 }
 
-__attribute__((noinline)) hiercoll_status hc_lane_load(const struct hc_executor *executor,
-                                                       const struct hc_lane *lane, char *to,
-                                                       struct hc_place from, size_t bytes)
+[[gnu::noinline]] hiercoll_status hc_lane_load(const struct hc_executor *executor,
+                                               const struct hc_lane *lane, char *to,
+                                               struct hc_place from, size_t bytes)
 {
-    return move(executor, lane, from, to, bytes, true, NULL);
+    return move(executor, lane, from, to, bytes, true, nullptr);
 }
 
 hiercoll_status hc_lane_load_with(hc_copier copy, const struct hc_executor *executor,
@@ -146,7 +146,7 @@ hiercoll_status hc_lane_load_with(hc_copier copy, const struct hc_executor *exec
 hiercoll_status hc_lane_store(const struct hc_executor *executor, const struct hc_lane *lane,
                               struct hc_place to, const char *from, size_t bytes)
 {
-    return move(executor, lane, to, (char *)from, bytes, false, NULL);
+    return move(executor, lane, to, (char *)from, bytes, false, nullptr);
 }
 
 static hiercoll_status copy_piece(struct piece to, struct piece from)
@@ -226,7 +226,7 @@ hiercoll_status hc_lane_fold(const struct hc_executor *executor, const struct hc
     if (!bytes)
         return HIERCOLL_OK;
     if (count == 1 && memory)
-        return operands[0] ? pack((struct piece){(char *)operands[0], NULL, 0, bytes}, memory)
+        return operands[0] ? pack((struct piece){(char *)operands[0], nullptr, 0, bytes}, memory)
                            : hc_lane_load(executor, lane, memory, sources->from, bytes);
     if (count == 1)
         return operands[0] ? hc_lane_store(executor, lane, place, operands[0], bytes)
@@ -241,7 +241,7 @@ hiercoll_status hc_lane_fold(const struct hc_executor *executor, const struct hc
     if (memory && !packed)
         return reducer->kernel(reducer, memory, operands, count, bytes);
 
-    _Alignas(64) char small[BOUNCE_BYTES];
+    alignas(64) char small[BOUNCE_BYTES];
     size_t stretch = hc_whole_units(hc_min(bytes, sizeof small / (packed + 1)), reducer->unit);
     char *bounce = stretch * (packed + 1) <= sizeof small ? small : malloc(stretch * (packed + 1));
     if (!bounce)

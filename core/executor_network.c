@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-_Static_assert((int)HC_LARGEST_UNIT <= (int)HC_NET_MAX_MESSAGE, "a fragment holds whole units");
+static_assert((int)HC_LARGEST_UNIT <= (int)HC_NET_MAX_MESSAGE, "a fragment holds whole units");
 
 enum { LONG_TRANSFER = 512 << 10, PASSES_PER_FULL_ONE = 16 };
 
@@ -31,9 +31,10 @@ static hiercoll_status start(const hiercoll_context *context, const struct hc_la
 }
 
 /* Here it has to name the sender's context. */
-__attribute__((noinline)) static hiercoll_status
-start_multicast(const hiercoll_context *context, const struct hc_lane *lane,
-                const struct hc_step *step, char *data, struct hc_fragment *fragment)
+[[gnu::noinline]] static hiercoll_status start_multicast(const hiercoll_context *context,
+                                                         const struct hc_lane *lane,
+                                                         const struct hc_step *step, char *data,
+                                                         struct hc_fragment *fragment)
 {
     struct hc_net *net = context->runtime->net;
     const struct hc_group *group = lane->phase->group;
@@ -63,7 +64,7 @@ static hiercoll_status post(hiercoll_context *context, const struct hc_lane *lan
     /* An operand can land where the result goes, unless the other operand is there. */
     if (step->kind == HC_RECEIVE_REDUCE &&
         data == hc_lane_address(executor, lane, hc_at(step->from, transfer->posted_bytes), bytes))
-        data = NULL;
+        data = nullptr;
     if (!data && bytes && !(data = fragment.bounce = malloc(bytes)))
         return HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "no memory for a network buffer");
     hiercoll_status status = HIERCOLL_OK;
@@ -82,14 +83,14 @@ static hiercoll_status post(hiercoll_context *context, const struct hc_lane *lan
     }
     transfer->fragments[transfer->posted++ % HC_FRAGMENTS_IN_FLIGHT] = fragment;
     transfer->posted_bytes += bytes;
-    transfer->bounces |= fragment.bounce != NULL;
+    transfer->bounces |= fragment.bounce != nullptr;
     return HIERCOLL_OK;
 }
 
-__attribute__((noinline)) static hiercoll_status deliver(const struct hc_executor *executor,
-                                                         const struct hc_lane *lane,
-                                                         const struct hc_transfer *transfer,
-                                                         const struct hc_fragment *fragment)
+[[gnu::noinline]] static hiercoll_status deliver(const struct hc_executor *executor,
+                                                 const struct hc_lane *lane,
+                                                 const struct hc_transfer *transfer,
+                                                 const struct hc_fragment *fragment)
 {
     const struct hc_step *step = transfer->step;
     struct hc_place to = hc_at(step->to, transfer->finished_bytes);
@@ -99,9 +100,9 @@ __attribute__((noinline)) static hiercoll_status deliver(const struct hc_executo
     int mine = step->order == HC_PEER_FIRST;
     sources[!mine].from = to;
     sources[mine].from = hc_at(step->from, transfer->finished_bytes);
-    executor->operands[mine] = NULL;
+    executor->operands[mine] = nullptr;
     executor->operands[!mine] = fragment->bounce;
-    return hc_lane_fold(executor, lane, sources, 2, NULL, to, fragment->bytes);
+    return hc_lane_fold(executor, lane, sources, 2, nullptr, to, fragment->bytes);
 }
 
 /* Finishes the oldest fragment if it is through. */
@@ -165,24 +166,24 @@ static bool is_idle(const struct hc_transfer *transfer)
 }
 
 /* After a system call each return is mispredicted, so this and the next keep the stack shallow. */
-__attribute__((flatten)) void hc_transfer_begin(hiercoll_context *context, struct hc_lane *lane,
-                                                const struct hc_step *step)
+[[gnu::flatten]] void hc_transfer_begin(hiercoll_context *context, struct hc_lane *lane,
+                                        const struct hc_step *step)
 {
     struct hc_transfer *transfer = &lane->transfers[lane->transfer_count++];
     transfer->step = step;
-    transfer->after = NULL;
+    transfer->after = nullptr;
     transfer->bounces = false;
     transfer->fragment_bytes = fragment_bytes(context->executor.plan, lane, step);
     transfer->posted = transfer->posted_bytes = transfer->finished = transfer->finished_bytes = 0;
     for (const struct hc_transfer *earlier = transfer; earlier-- > lane->transfers;)
         if (is_sending(earlier) == is_sending(transfer)) {
-            transfer->after = earlier->step->peer == step->peer ? earlier : NULL;
+            transfer->after = earlier->step->peer == step->peer ? earlier : nullptr;
             break;
         }
     context->executor.status = post_more(context, lane, transfer);
 }
 
-__attribute__((flatten)) bool hc_transfers_finish(hiercoll_context *context, struct hc_lane *lane)
+[[gnu::flatten]] bool hc_transfers_finish(hiercoll_context *context, struct hc_lane *lane)
 {
     hiercoll_status status = HIERCOLL_OK;
     bool all = true;

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define HC_HASH_START UINT64_C(0xcbf29ce484222325)
+constexpr uint64_t HC_HASH_START = UINT64_C(0xcbf29ce484222325);
 
 /* FNV-1a: continues `hash` over more bytes. */
 static inline uint64_t hc_hash(uint64_t hash, const void *data, size_t bytes)

@@ -2,7 +2,7 @@
 #ifndef HC_CORE_INLINE_H
 #define HC_CORE_INLINE_H
 
-#define HC_INLINE static inline __attribute__((always_inline))
+#define HC_INLINE [[gnu::always_inline]] static inline
 #define HC_LIKELY(condition) __builtin_expect(!!(condition), 1)
 
 #endif

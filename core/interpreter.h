@@ -16,8 +16,8 @@ enum {
     HC_LEAST_STREAMED_IN_A_CROWD = 16 << 10,
 };
 
-_Static_assert((int)HC_SLOTS == (int)HC_RING_SLOTS && HC_INDEX_LIMIT == 1 << HC_INDEX_BITS,
-               "the transport has the ring that algorithms count on");
+static_assert((int)HC_SLOTS == (int)HC_RING_SLOTS && HC_INDEX_LIMIT == 1 << HC_INDEX_BITS,
+              "the transport has the ring that algorithms count on");
 
 static inline void hc_cpu_relax(void)
 {
@@ -114,7 +114,7 @@ HC_INLINE const char *hc_await_message(struct hc_frame frame, const struct hc_st
             context->executor.status = HC_FAIL(
                 HIERCOLL_ERR_TRANSPORT, "can't map another rank's buffers: %s", strerror(error));
         if (!looks || error)
-            return NULL;
+            return nullptr;
         hc_channel_watch_payload(slot, step->from.offset + step->bytes);
         hc_cpu_relax();
     }
@@ -293,18 +293,18 @@ HC_INLINE const struct hc_step *hc_steps_fold(struct hc_frame frame, const struc
         } else if (step->kind != HC_READ_OPERAND) {
             break;
         } else if (!(*operand = hc_await_message(frame, step))) {
-            return NULL;
+            return nullptr;
         }
     }
     if (HC_LIKELY(step->kind == HC_REDUCE)) {
         char *to;
         direct &= hc_locate(frame, &step->to, step->bytes, &to);
-        return hc_fold(frame, first, step, direct, to) ? step : NULL;
+        return hc_fold(frame, first, step, direct, to) ? step : nullptr;
     }
     struct hc_outgoing message;
     if (!hc_claim(frame, step, &message) || !hc_make_room(context, &message, step->bytes) ||
         !hc_fold(frame, first, step, direct, message.payload))
-        return NULL;
+        return nullptr;
     hc_channel_publish(&context->channel, message.slot, message.position, message.grains);
     return step;
 }

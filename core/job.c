@@ -4,8 +4,10 @@
 #include "core/inline.h"
 #include "core/log.h"
 
+#include <stdckdint.h>
+
 /* No buffer is larger, and a sum of such sizes over all ranks can't overflow. */
-#define LARGEST_BUFFER ((size_t)1 << 43)
+constexpr size_t LARGEST_BUFFER = (size_t)1 << 43;
 
 /* Functions that check return what is wrong, or NULL. */
 typedef const char *fault;
@@ -18,19 +20,19 @@ HC_INLINE fault measure(struct hc_job *job, const hiercoll_type *handle, size_t 
                         size_t *bytes)
 {
     if (!handle)
-        return count ? "the type is NULL" : NULL;
+        return count ? "the type is NULL" : nullptr;
     const struct hiercoll_type *type = hc_type_resolve(handle);
     job->calls_host |= type->opaque;
-    if (__builtin_mul_overflow(count, type->size, bytes) || *bytes > LARGEST_BUFFER)
+    if (ckd_mul(bytes, count, type->size) || *bytes > LARGEST_BUFFER)
         return "the size is beyond the limit of 8 TiB";
-    return NULL;
+    return nullptr;
 }
 
 HC_INLINE fault check_data(const void *data, const hiercoll_type *handle, size_t bytes)
 {
     if (data == HIERCOLL_IN_PLACE)
         return "HIERCOLL_IN_PLACE is not allowed there";
-    return !data && bytes && hc_type_is_predefined(handle) ? "a buffer is NULL" : NULL;
+    return !data && bytes && hc_type_is_predefined(handle) ? "a buffer is NULL" : nullptr;
 }
 
 HC_INLINE fault view_equal_blocks(struct hc_job *job, enum hc_role role, const void *data,
@@ -56,16 +58,16 @@ HC_INLINE fault view_varying_blocks(struct hc_job *job, enum hc_role role, const
     if (!layout->counts || (placed && !layout->displacements) || (typed && !layout->types))
         return "an array of counts, displacements or types is NULL";
     job->views[role] = (struct hc_view){.data = data,
-                                        .type = typed ? NULL : hc_type_resolve(layout->type),
+                                        .type = typed ? nullptr : hc_type_resolve(layout->type),
                                         .blocks = blocks,
                                         .counts = layout->counts,
-                                        .displacements = placed ? layout->displacements : NULL,
-                                        .types = typed ? layout->types : NULL};
+                                        .displacements = placed ? layout->displacements : nullptr,
+                                        .types = typed ? layout->types : nullptr};
     for (int block = 0; block < blocks; block++) {
         size_t bytes = 0;
         const hiercoll_type *type = typed ? layout->types[block] : layout->type;
         fault wrong =
-            layout->counts[block] ? measure(job, type, layout->counts[block], &bytes) : NULL;
+            layout->counts[block] ? measure(job, type, layout->counts[block], &bytes) : nullptr;
         if (!wrong)
             wrong = check_data(data, type, placed && layout->displacements[block] ? 0 : bytes);
         if (wrong)
@@ -73,7 +75,7 @@ HC_INLINE fault view_varying_blocks(struct hc_job *job, enum hc_role role, const
         extent->longest = hc_max(extent->longest, bytes);
         extent->total += bytes;
     }
-    return NULL;
+    return nullptr;
 }
 
 HC_INLINE fault view_row(struct hc_job *job, hiercoll_collective collective, enum hc_role role,
@@ -114,7 +116,7 @@ HC_INLINE fault describe_reduction(struct hc_job *job, hiercoll_collective colle
         return wrong;
     set_sizes(job, collective, in);
     if (!has_result)
-        return NULL;
+        return nullptr;
     hiercoll_buffer result = {.count = call->receive.count, .type = call->receive.type};
     if (collective == HIERCOLL_REDUCE_SCATTER)
         result.count = call->receive.counts[rank];
@@ -147,7 +149,7 @@ HC_INLINE fault describe_one_and_all(struct hc_job *job, hiercoll_collective col
                              .type = view->type,
                              .count = view->counts ? view->counts[rank] : view->count,
                              .blocks = 1};
-        return NULL;
+        return nullptr;
     }
     wrong = view_equal_blocks(job, one_role, one->data, one, 1, &mine);
     return wrong || mine.total == hc_view_bytes(view, rank) ? wrong
@@ -166,7 +168,7 @@ HC_INLINE fault describe_alltoall(struct hc_job *job, hiercoll_collective collec
     set_sizes(job, collective, (struct extent){hc_max(in.longest, out.longest), in.total});
     if (hc_view_bytes(&job->views[HC_IN], rank) != hc_view_bytes(&job->views[HC_OUT], rank))
         return "the send and receive sizes differ";
-    return NULL;
+    return nullptr;
 }
 
 HC_INLINE fault describe_buffers(struct hc_job *job, hiercoll_collective collective,
@@ -175,9 +177,9 @@ HC_INLINE fault describe_buffers(struct hc_job *job, hiercoll_collective collect
     bool rooted = hc_among(collective, HC_ROOTED);
     job->key = (struct hc_plan_key){
         .unit = 1, .root = rooted ? call->root : 0, .collective = collective, .commutative = true};
-    job->views[HC_IN] = job->views[HC_OUT] = (struct hc_view){0};
+    job->views[HC_IN] = job->views[HC_OUT] = (struct hc_view){};
     job->in_place = job->calls_host = false;
-    job->op = NULL;
+    job->op = nullptr;
     if (rooted && (unsigned)call->root >= (unsigned)size)
         return "the root is not a rank of the context";
     if (hc_among(collective, HC_REDUCTIONS))
@@ -187,7 +189,7 @@ HC_INLINE fault describe_buffers(struct hc_job *job, hiercoll_collective collect
     if (hc_among(collective, HC_GATHERS | HC_ALLGATHERS | HC_SCATTERS))
         return describe_one_and_all(job, collective, call, rank, size);
     struct extent extent = {0, 0};
-    fault wrong = NULL;
+    fault wrong = nullptr;
     if (collective == HIERCOLL_BCAST)
         wrong = view_equal_blocks(job, HC_OUT, call->receive.data, &call->receive, 1, &extent);
     set_sizes(job, collective, extent);
@@ -212,12 +214,12 @@ HC_INLINE fault bind_op(struct hc_job *job, const struct hc_kernels *kernels, co
         job->key.total *= 2;
         job->longest *= 2;
     }
-    return NULL;
+    return nullptr;
 }
 
-__attribute__((cold)) static hiercoll_status refuse(const hiercoll_runtime *runtime,
-                                                    const struct hc_job *job,
-                                                    hiercoll_status status, fault reason)
+[[gnu::cold]] static hiercoll_status refuse(const hiercoll_runtime *runtime,
+                                            const struct hc_job *job, hiercoll_status status,
+                                            fault reason)
 {
     if (runtime->report)
         hc_report_refused(runtime->report, job->key.collective, job->mode, reason);

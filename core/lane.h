@@ -53,7 +53,7 @@ static inline char *hc_lane_direct(const struct hc_lane *lane, const struct hc_p
 {
     const struct hc_direct *direct = &lane->direct[place->role];
     size_t offset = (size_t)place->block * direct->stride + place->offset;
-    return offset + bytes <= direct->limit ? direct->base + offset : NULL;
+    return offset + bytes <= direct->limit ? direct->base + offset : nullptr;
 }
 
 enum { HC_CARVED_ALIGNMENT = 64 };

@@ -10,9 +10,9 @@ enum { SPLICED_PIECES = 8 }; /* a list this short is copied into its parent, to 
 static atomic_size_t *counter_of(const struct hc_layout *body)
 {
     if (!body)
-        return NULL;
+        return nullptr;
     atomic_size_t *references = (atomic_size_t *)&body->references;
-    return atomic_load_explicit(references, memory_order_relaxed) ? references : NULL;
+    return atomic_load_explicit(references, memory_order_relaxed) ? references : nullptr;
 }
 
 struct hc_piece hc_piece_share(const struct hc_piece *piece)
@@ -40,7 +40,7 @@ void hc_list_discard(struct hc_list *list)
     for (size_t i = 0; i < list->count; i++)
         hc_piece_release(&list->pieces[i]);
     free(list->pieces);
-    *list = (struct hc_list){0};
+    *list = (struct hc_list){};
 }
 
 static hiercoll_status no_memory(void)
@@ -77,7 +77,7 @@ static hiercoll_status enclose(struct hc_list *list, struct hc_piece *piece)
         if (part->body && part->body->depth > depth)
             depth = part->body->depth;
     }
-    struct hc_layout *body = depth < HC_LAYOUT_DEPTH_LIMIT ? malloc(sizeof *body) : NULL;
+    struct hc_layout *body = depth < HC_LAYOUT_DEPTH_LIMIT ? malloc(sizeof *body) : nullptr;
     if (!body) {
         hc_list_discard(list);
         if (depth < HC_LAYOUT_DEPTH_LIMIT)
@@ -90,7 +90,7 @@ static hiercoll_status enclose(struct hc_list *list, struct hc_piece *piece)
                                .runs = depth ? SIZE_MAX : runs,
                                .count = list->count,
                                .pieces = list->pieces};
-    *list = (struct hc_list){0};
+    *list = (struct hc_list){};
     *piece = (struct hc_piece){.count = 1, .bytes = bytes, .body = body};
     return HIERCOLL_OK;
 }
@@ -125,9 +125,9 @@ static void simplify(struct hc_piece *piece)
 hiercoll_status hc_piece_tile(struct hc_piece *piece, uintptr_t extent)
 {
     if (piece->count > 1 && piece->count * piece->stride != extent) {
-        struct hc_list list = {0};
+        struct hc_list list = {};
         hiercoll_status status = push(&list, *piece);
-        *piece = (struct hc_piece){0};
+        *piece = (struct hc_piece){};
         if (status || (status = enclose(&list, piece)))
             return status;
     }
@@ -191,7 +191,7 @@ hiercoll_status hc_list_append(struct hc_list *list, struct hc_piece piece)
 hiercoll_status hc_list_finish(struct hc_list *list, struct hc_piece *piece)
 {
     join_last(list);
-    *piece = (struct hc_piece){0};
+    *piece = (struct hc_piece){};
     if (list->count > 1)
         return enclose(list, piece);
     if (list->count)

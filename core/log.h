@@ -4,7 +4,7 @@
 #include "hiercoll.h"
 
 /* Writes one line to standard error, beginning "hiercoll: ", in a single write. */
-__attribute__((cold, format(printf, 1, 2))) void hc_log(const char *format, ...);
+[[gnu::cold, gnu::format(printf, 1, 2)]] void hc_log(const char *format, ...);
 
 /* Logs where a failure is found, and evaluates to its status. */
 #define HC_FAIL(status, ...) (hc_log(__VA_ARGS__), (hiercoll_status)(status))

@@ -33,7 +33,7 @@ static bool is_over(struct hc_net *net, struct hc_notice *notice)
         done = true;
     }
     if (done)
-        notice->pending = NULL;
+        notice->pending = nullptr;
     return done;
 }
 
@@ -122,7 +122,7 @@ static void withdraw(struct hc_net *net, struct hc_notice *notice)
 void hc_notices_close(hiercoll_runtime *runtime)
 {
     uint64_t deadline = hc_nanoseconds() + LINGER_NANOSECONDS;
-    struct hc_waiter waiter = {0};
+    struct hc_waiter waiter = {};
     for (struct hc_notice *notice = runtime->notices.sent; notice; notice = notice->next)
         while (!is_over(runtime->net, notice) && hc_nanoseconds() < deadline)
             hc_wait_turn(runtime, &waiter);

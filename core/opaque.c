@@ -92,7 +92,7 @@ static hiercoll_status open_probe(struct probe *probe)
     probe->file = memfd_create("hiercoll-probe", MFD_CLOEXEC);
     if (probe->file < 0 || ftruncate(probe->file, (off_t)probe->span))
         return cannot_probe(probe, errno);
-    void *element = mmap(NULL, probe->span, PROT_READ | PROT_WRITE, MAP_SHARED, probe->file, 0);
+    void *element = mmap(nullptr, probe->span, PROT_READ | PROT_WRITE, MAP_SHARED, probe->file, 0);
     if (element == MAP_FAILED)
         return cannot_probe(probe, errno);
     probe->element = element;
@@ -188,7 +188,7 @@ hiercoll_status hc_opaque_learn(const hiercoll_opaque_layout *layout, struct hc_
 
 static hiercoll_status learn(const struct hc_opaque *opaque, struct hc_piece *map)
 {
-    struct hc_list runs = {0};
+    struct hc_list runs = {};
     hiercoll_status status = hc_opaque_learn(&opaque->layout, &runs);
     if (!status)
         return hc_list_finish(&runs, map);

@@ -4,7 +4,6 @@
 
 #include "core/log.h"
 
-#include <stdalign.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -57,7 +56,7 @@ static void *origin_of(const void *packed, const struct hiercoll_type *type)
 {
     uintptr_t origin = (uintptr_t)packed - (uintptr_t)type->true_lower_bound;
     size_t sizes = type->size | alignof(max_align_t), alignment = sizes & -sizes;
-    return type->dense && !((origin + type->phase) & (alignment - 1)) ? (void *)origin : NULL;
+    return type->dense && !((origin + type->phase) & (alignment - 1)) ? (void *)origin : nullptr;
 }
 
 static hiercoll_status fold_batch(const struct hc_reducer *reducer, void *const temporaries[2],
@@ -89,9 +88,9 @@ static void *reserve(size_t bytes)
 {
     if (bytes < SPARSE_BYTES)
         return malloc(bytes);
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+    void *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return memory == MAP_FAILED ? NULL : memory;
+    return memory == MAP_FAILED ? nullptr : memory;
 }
 
 static void unreserve(void *memory, size_t bytes)
@@ -145,7 +144,7 @@ hiercoll_status hiercoll_op_create(hiercoll_op_function function, bool commutati
                                    void (*release)(void *user), const hiercoll_op **op)
 {
     if (op)
-        *op = NULL;
+        *op = nullptr;
     if (!function || !op)
         return HC_FAIL(HIERCOLL_ERR_ARGUMENT, "hiercoll_op_create: the %s is NULL",
                        op ? "function" : "place for the result");

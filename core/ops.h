@@ -92,7 +92,7 @@ static inline bool hc_reducer_bind(struct hc_reducer *reducer, const struct hc_k
         .op = handle,
         .type = type,
     };
-    return reducer->kernel != NULL;
+    return reducer->kernel != nullptr;
 }
 
 /* Takes a public handle. Undone by hiercoll_op_free. */

@@ -5,6 +5,8 @@
 #include "core/opaque.h"
 #include "core/strided.h"
 
+#include <stdckdint.h>
+
 enum {
     NULL_PAGE = 4096,
     /* Many copies of a list with few, short runs move run by run, a tile of copies at a time. */
@@ -137,7 +139,7 @@ static void move_range(struct cursor *cursor, const struct hc_piece *piece, uint
 {
     uintptr_t at = origin + piece->offset;
     if (!piece->bytes)
-        __builtin_unreachable(); /* an empty type has no range to move */
+        unreachable(); /* an empty type has no range to move */
     if (offset >= piece->bytes) {
         at += offset / piece->bytes * piece->stride;
         offset %= piece->bytes;
@@ -202,8 +204,8 @@ static hiercoll_status check(const char *name, const hiercoll_type *handle, cons
     if (!packed || (!elements && type->true_lower_bound < NULL_PAGE))
         return HC_FAIL(HIERCOLL_ERR_ARGUMENT, "%s: a buffer is NULL", name);
     ptrdiff_t end, reach;
-    if (__builtin_add_overflow(offset, bytes, &end) ||
-        __builtin_mul_overflow((size_t)(end - 1) / type->size, type->extent, &reach))
+    if (ckd_add(&end, offset, bytes) ||
+        ckd_mul(&reach, (size_t)(end - 1) / type->size, type->extent))
         return HC_FAIL(HIERCOLL_ERR_LIMIT, "%s: %zu bytes at offset %zu lie beyond any buffer",
                        name, bytes, offset);
     return HIERCOLL_OK;

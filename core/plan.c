@@ -102,7 +102,7 @@ void hc_plan_fit(struct hc_plan *plan, const struct hc_job *job)
     if (changes)
         plan->recorded = false;
     else if (!plan->sizes_repeated)
-        record(plan, (struct hc_row[]){{rows[HC_IN], 1, NULL}, {rows[HC_OUT], 1, NULL}},
+        record(plan, (struct hc_row[]){{rows[HC_IN], 1, nullptr}, {rows[HC_OUT], 1, nullptr}},
                job->longest);
     plan->sizes_repeated = !changes;
 }
@@ -129,11 +129,11 @@ struct hc_plan *hc_plan_make(hiercoll_context *context, struct hc_plan **set,
                   (size_t)draft.schedule.phases * sizeof(struct hc_phase);
     char *memory = calloc(1, head + sizes * sizeof(size_t));
     if (!memory)
-        return NULL;
-    draft.sizes = sizes ? (size_t *)(memory + head) : NULL;
+        return nullptr;
+    draft.sizes = sizes ? (size_t *)(memory + head) : nullptr;
     struct hc_plan *plan = memcpy(memory, &draft, head);
     if (!varying)
-        record(plan, NULL, key->bytes);
+        record(plan, nullptr, key->bytes);
     if (set[HC_PLAN_WAYS - 1])
         hc_routines_forget(&context->executor.routines, set[HC_PLAN_WAYS - 1]);
     discard(set[HC_PLAN_WAYS - 1]);
@@ -145,9 +145,9 @@ struct hc_plan *hc_plan_make(hiercoll_context *context, struct hc_plan **set,
 void hc_plans_forget(hiercoll_context *context)
 {
     struct hc_plan_cache *cache = &context->executor.plans;
-    hc_routines_forget(&context->executor.routines, NULL);
+    hc_routines_forget(&context->executor.routines, nullptr);
     for (int i = 0; i < HC_PLANS; i++) {
         discard(cache->plans[i]);
-        cache->plans[i] = NULL;
+        cache->plans[i] = nullptr;
     }
 }

@@ -132,10 +132,10 @@ void hc_wait_turn(hiercoll_runtime *runtime, struct hc_waiter *waiter)
     uint64_t now = hc_nanoseconds();
     waiter->since = waiter->since ? waiter->since : now;
     if (now - waiter->since >= NAP_AFTER)
-        nanosleep(&(struct timespec){.tv_nsec = NAP}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = NAP}, nullptr);
     else if (crowded_node &&
              waiter->lone_yields >= (waiter->lopsided ? YIELDS_IF_LOPSIDED : YIELDS_BEFORE_DOZING))
-        nanosleep(&(struct timespec){.tv_nsec = DOZE}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = DOZE}, nullptr);
     else
         waiter->lone_yields += !yield(runtime, now);
 }

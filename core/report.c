@@ -42,8 +42,8 @@ struct hc_report *hc_report_create(void)
 {
     struct hc_report *report = calloc(1, sizeof *report);
     if (!report)
-        return NULL;
-    (void)pthread_mutex_init(&report->lock, NULL);
+        return nullptr;
+    (void)pthread_mutex_init(&report->lock, nullptr);
     for (int i = 0; i < HOST_LIST; i++)
         (void)snprintf(report->names[i], sizeof report->names[i], "%s%s%s",
                        i % HC_MODES == HC_NONBLOCKING ? "i" : "",
@@ -84,9 +84,8 @@ static struct tally *find(tally_list *list, const char *name, const char *detail
     return tally;
 }
 
-__attribute__((cold)) static struct tally *add_tally(struct hc_report *report, tally_list *list,
-                                                     const char *name, const char *detail,
-                                                     bool taken)
+[[gnu::cold]] static struct tally *add_tally(struct hc_report *report, tally_list *list,
+                                             const char *name, const char *detail, bool taken)
 {
     (void)pthread_mutex_lock(&report->lock);
     struct tally *tally = find(list, name, detail, taken);
@@ -310,7 +309,7 @@ static void put_json(FILE *out, const struct snapshot *snapshot)
         put_string(out, ": ", note->value);
     }
     (void)fputs("\n  },\n  \"collectives\": {", out);
-    for (struct entry entry = {0}; next_entry(snapshot, &entry);) {
+    for (struct entry entry = {}; next_entry(snapshot, &entry);) {
         put_string(out, entry.first > snapshot->rows ? ",\n    " : "\n    ", entry.first->name);
         put_entry(out, &entry);
     }

@@ -21,11 +21,11 @@ static hiercoll_request *allocate(hiercoll_context *context)
     if (request)
         context->spare_requests = request->next;
     else if (!(request = malloc(sizeof *request)))
-        return NULL;
+        return nullptr;
     request->context = context;
     request->persistent = request->abandoned = request->queued = false;
-    request->callback = NULL;
-    request->check = NULL;
+    request->callback = nullptr;
+    request->check = nullptr;
     request->sibling = context->requests;
     request->link = &context->requests;
     if (request->sibling)
@@ -115,10 +115,10 @@ static void complete_first(hiercoll_context *context, hiercoll_status status)
     if (!request->persistent)
         hc_job_release(&request->job);
     free(request->check);
-    request->check = NULL;
+    request->check = nullptr;
     request->status = status;
     if (request->callback) {
-        request->next = NULL;
+        request->next = nullptr;
         *(runtime->finished ? &runtime->last_finished->next : &runtime->finished) = request;
         runtime->last_finished = request;
         return;
@@ -142,7 +142,7 @@ bool hc_request_take_callback(hiercoll_runtime *runtime, hiercoll_callback *call
     *callback = request->callback;
     *user = request->user;
     *status = request->status;
-    request->callback = NULL;
+    request->callback = nullptr;
     request->queued = false;
     if (request->abandoned)
         recycle(request);
@@ -186,7 +186,7 @@ static bool advance_first(hiercoll_context *context, unsigned patience, bool hos
             return true;
         *status = hc_check_verdict(request->check);
         free(request->check);
-        request->check = NULL;
+        request->check = nullptr;
         if (*status) {
             context->failure_is_known = true;
             hc_context_fail(context, *status);
@@ -220,7 +220,7 @@ static void enqueue(hiercoll_request *request)
     request->status = HIERCOLL_OK;
     atomic_store_explicit(&request->complete, false, memory_order_relaxed);
     request->queued = true;
-    request->next = NULL;
+    request->next = nullptr;
     *(context->first ? &context->last->next : &context->first) = request;
     context->last = request;
     add(&context->obstacles, 1);
@@ -271,7 +271,7 @@ static bool submit_routine(hiercoll_request *request, const hiercoll_call *call,
     hiercoll_context *context = request->context;
     struct hc_routine *routine = call && may_begin(context)
                                      ? hc_routine_find(&context->executor.routines, call, mode)
-                                     : NULL;
+                                     : nullptr;
     if (!routine)
         return false;
     if (!request->persistent)
@@ -287,14 +287,14 @@ static bool submit_routine(hiercoll_request *request, const hiercoll_call *call,
 }
 
 /* Once a rank has dropped a call, its later ones would pair up wrongly. */
-__attribute__((cold)) static hiercoll_status drop_call(hiercoll_context *context)
+[[gnu::cold]] static hiercoll_status drop_call(hiercoll_context *context)
 {
     hc_context_fail(context, HIERCOLL_ERR_NO_MEMORY);
     return HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "no memory for a request");
 }
 
-__attribute__((cold)) static hiercoll_status decline(const hiercoll_runtime *runtime,
-                                                     const hiercoll_call *call, enum hc_mode mode)
+[[gnu::cold]] static hiercoll_status decline(const hiercoll_runtime *runtime,
+                                             const hiercoll_call *call, enum hc_mode mode)
 {
     if (runtime->report)
         hc_report_refused(runtime->report, call->collective, mode, "too many contexts");
@@ -308,7 +308,7 @@ hiercoll_status hc_request_run(hiercoll_context *context, const struct hc_job *j
     hiercoll_runtime *runtime = context->runtime;
     hiercoll_request request = {.context = context, .job = *job};
     hc_lock(runtime, &runtime->lock);
-    submit(&request, NULL);
+    submit(&request, nullptr);
     hc_unlock(runtime, &runtime->lock);
     return hiercoll_wait(&request);
 }
@@ -332,7 +332,7 @@ hiercoll_status hiercoll_start(hiercoll_context *context, const hiercoll_call *c
             submit(made, call);
     }
     hc_unlock(runtime, &runtime->lock);
-    *request = status ? NULL : made;
+    *request = status ? nullptr : made;
     return status;
 }
 
@@ -341,7 +341,7 @@ hiercoll_status hiercoll_prepare(hiercoll_context *context, const hiercoll_call 
 {
     if (!request)
         return HC_FAIL(HIERCOLL_ERR_ARGUMENT, "hiercoll_prepare: an argument is NULL");
-    *request = NULL;
+    *request = nullptr;
     struct hc_job job;
     hiercoll_context *own = context;
     hiercoll_status status = hc_job_describe(&job, context, call, HC_PERSISTENT);

@@ -17,7 +17,7 @@ void hc_routines_forget(struct hc_routines *routines, const struct hc_plan *plan
             struct hc_routine **routine = &routines->set[set][way];
             if (*routine && (!plan || (*routine)->plan == plan)) {
                 free(*routine);
-                *routine = NULL;
+                *routine = nullptr;
             }
         }
 }
@@ -53,7 +53,7 @@ static struct hc_place *user_place(struct hc_step *step, bool target)
     };
     struct hc_place *place = target ? &step->to : &step->from;
     bool used = step->kind < HC_RELEASE && (target ? TARGETS : SOURCES) >> step->kind & 1;
-    return used && step->bytes && place->role != HC_SCRATCH ? place : NULL;
+    return used && step->bytes && place->role != HC_SCRATCH ? place : nullptr;
 }
 
 /* In place, one of the two buffers holds both roles. */
@@ -97,20 +97,20 @@ static const struct hc_view *view_of_arrays(const struct hc_job *job, bool of_re
 {
     bool reduces = hc_among(job->key.collective, HC_REDUCTIONS);
     if (!of_receive && (reduces || lies_in_receive(job, HC_IN)))
-        return NULL;
+        return nullptr;
     const struct hc_view *view = &job->views[of_receive && !reduces ? HC_OUT : HC_IN];
-    return view->counts ? view : NULL;
+    return view->counts ? view : nullptr;
 }
 
 /* `room` has three times `bytes`. */
 static struct hc_arrays_seen copy_arrays(const struct hc_view *view, char *room, size_t bytes)
 {
     if (!view)
-        return (struct hc_arrays_seen){0};
+        return (struct hc_arrays_seen){};
     return (struct hc_arrays_seen){
         memcpy(room, view->counts, bytes),
-        view->displacements ? memcpy(room + bytes, view->displacements, bytes) : NULL,
-        view->types ? memcpy(room + 2 * bytes, (const void *)view->types, bytes) : NULL};
+        view->displacements ? memcpy(room + bytes, view->displacements, bytes) : nullptr,
+        view->types ? memcpy(room + 2 * bytes, (const void *)view->types, bytes) : nullptr};
 }
 
 static size_t most_transfers(const struct hc_plan *plan)
@@ -140,7 +140,7 @@ static struct hc_routine *make(const struct hc_executor *executor, const hiercol
     size_t scratch_at = hc_carve(&used, plan->schedule.scratch);
     char *memory = aligned_alloc(HC_CARVED_ALIGNMENT, used);
     if (!memory)
-        return NULL;
+        return nullptr;
 
     struct hc_routine *routine = (struct hc_routine *)memory;
     struct hc_step *steps =
@@ -166,11 +166,11 @@ static struct hc_routine *make(const struct hc_executor *executor, const hiercol
         .job = *job,
         .send = copy_arrays(send, memory + send_at, array_bytes),
         .receive = copy_arrays(receive, memory + receive_at, array_bytes)};
-    routine->job.views[HC_IN] = routine->job.views[HC_OUT] = (struct hc_view){0};
+    routine->job.views[HC_IN] = routine->job.views[HC_OUT] = (struct hc_view){};
     if (bind(routine, steps, plan->step_count, executor, call))
         return routine;
     free(routine);
-    return NULL;
+    return nullptr;
 }
 
 void hc_routine_learn(hiercoll_context *context, const hiercoll_call *call)

@@ -65,8 +65,8 @@ HC_INLINE size_t hc_routine_set(const hiercoll_call *call)
     return ((hc_call_hash(call) >> (64 - HC_ROUTINE_BITS)) + (size_t)call->root) % HC_ROUTINE_SETS;
 }
 
-_Static_assert(sizeof(ptrdiff_t) == sizeof(size_t) && sizeof(void *) == sizeof(size_t),
-               "all three arrays are compared as words");
+static_assert(sizeof(ptrdiff_t) == sizeof(size_t) && sizeof(void *) == sizeof(size_t),
+              "all three arrays are compared as words");
 
 HC_INLINE bool hc_array_matches(const void *seen, const void *array, size_t length)
 {
@@ -108,7 +108,7 @@ HC_INLINE struct hc_routine *hc_routine_find(const struct hc_routines *routines,
     for (int way = 0; way < HC_ROUTINE_WAYS; way++)
         if (HC_LIKELY(hc_routine_serves(set[way], call, mode)))
             return set[way];
-    return NULL;
+    return nullptr;
 }
 
 #endif

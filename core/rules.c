@@ -117,7 +117,7 @@ bool hc_rules_force(struct hc_settings_reader *reader, struct hc_text list)
     }
     reader->prefix = "HIERCOLL_ALGORITHMS: ";
     while (list.length > 0) {
-        struct hc_rule rule = {0};
+        struct hc_rule rule = {};
         struct hc_text text = hc_text_take(&list, ",;\n");
         if (text.length == 0)
             continue;
@@ -170,5 +170,5 @@ const struct hc_algorithm *hc_rules_choose(const struct hc_settings *settings,
         if (algorithm && !hc_algorithm_obstacle(algorithm, problem))
             return algorithm;
     }
-    return NULL;
+    return nullptr;
 }

@@ -12,7 +12,7 @@
 hiercoll_status hc_exchange_run(const hiercoll_host *host, const hiercoll_exchange *exchange,
                                 const void *mine, void *all, size_t bytes, struct hc_net *waiting)
 {
-    void *pending = NULL;
+    void *pending = nullptr;
     bool failed = exchange->allgather(exchange->self, mine, all, bytes, &pending);
     for (bool done = !pending; !done && !failed;) {
         failed = !host->test || host->test(host->self, pending, &done);
@@ -78,7 +78,7 @@ static const char *fault_in(const hiercoll_runtime_options *options)
     const hiercoll_host *host = &options->host;
     if (!host->send != !host->receive || (host->send && !host->test))
         return "the host's send, receive and test go together";
-    return NULL;
+    return nullptr;
 }
 
 /* NULL if memory ran out. */
@@ -86,7 +86,7 @@ static hiercoll_runtime *allocate(const hiercoll_runtime_options *options)
 {
     hiercoll_runtime *runtime = calloc(1, sizeof *runtime);
     if (!runtime)
-        return NULL;
+        return nullptr;
     runtime->flags = options->flags;
     runtime->kernels = hc_kernels_best();
     runtime->host = options->host;
@@ -125,7 +125,7 @@ hiercoll_status hiercoll_runtime_create(const hiercoll_runtime_options *options,
     const char *fault = runtime ? fault_in(options) : "there is nowhere to put the runtime";
     if (fault)
         return HC_FAIL(HIERCOLL_ERR_ARGUMENT, "hiercoll_runtime_create: %s", fault);
-    *runtime = NULL;
+    *runtime = nullptr;
     if (options->size > HC_MAX_RANKS)
         return HC_FAIL(HIERCOLL_ERR_LIMIT, "%d ranks are more than the limit of %d", options->size,
                        HC_MAX_RANKS);
@@ -144,7 +144,7 @@ void hiercoll_runtime_destroy(hiercoll_runtime *runtime)
 {
     if (!runtime)
         return;
-    struct hc_waiter waiter = {0};
+    struct hc_waiter waiter = {};
     while (hiercoll_progress(runtime))
         hc_wait_turn(runtime, &waiter);
     if (runtime->report)
@@ -155,7 +155,7 @@ void hiercoll_runtime_destroy(hiercoll_runtime *runtime)
 
 hiercoll_context *hiercoll_runtime_world(hiercoll_runtime *runtime)
 {
-    return runtime ? runtime->world : NULL;
+    return runtime ? runtime->world : nullptr;
 }
 
 void hiercoll_report_declined(hiercoll_runtime *runtime, const char *name, const char *reason)

@@ -31,9 +31,9 @@ struct setting {
 #define OWN false
 #define YES_OR_NO "yes or no"
 
-static const char *const nets[] = {
-    [HC_NET_AUTO] = "auto", [HC_NET_UCX] = "ucx",   [HC_NET_VERBS] = "verbs",
-    [HC_NET_TCP] = "tcp",   [HC_NET_HOST] = "host", NULL};
+static const char *const nets[] = {[HC_NET_AUTO] = "auto",   [HC_NET_UCX] = "ucx",
+                                   [HC_NET_VERBS] = "verbs", [HC_NET_TCP] = "tcp",
+                                   [HC_NET_HOST] = "host",   nullptr};
 
 /* clang-format off */
 static const struct setting table[] = {
@@ -54,7 +54,7 @@ static const struct setting table[] = {
     {"TIMEOUT", AT(timeout), DURATION, OWN, "none",
      "none, or seconds or a time with a unit (1.5, 500ms, 10min) up to 720h",
      "A collective that stalls this long fails, naming the ranks it waits for.",
-     HC_SECONDS, 1, 720 * 3600ULL * 1000000000, NULL},
+     HC_SECONDS, 1, 720 * 3600ULL * 1000000000, nullptr},
     {"HOST_BUFFERS", AT(host_buffers), FLAG, AGREED, "no", YES_OR_NO,
      .meaning = "Promise that no buffer is in GPU memory, so that hiercoll runs on GPU nodes."},
     {"PROGRESS_THREAD", AT(progress_thread), FLAG, OWN, "no", YES_OR_NO,
@@ -62,34 +62,34 @@ static const struct setting table[] = {
     {"ALGORITHMS", AT(rules), RULES, AGREED, "", "COLLECTIVE[:LEAST-MOST]=ALGORITHM, ...",
      .meaning = "Ask for algorithms by collective and size, ahead of the file's rules."},
     {"FAN", AT(fan), AMOUNT, AGREED, "auto", "auto, or 2 to 1024",
-     "The most ranks in one shared-memory group.", HC_COUNT, 2, 1024, NULL},
+     "The most ranks in one shared-memory group.", HC_COUNT, 2, 1024, nullptr},
     {"CHUNK", AT(chunk), AMOUNT, AGREED, "auto", "auto, or a size (4096, 64k, 1MiB) up to 1GiB",
-     "The most bytes per block in one shared-memory message.", HC_BYTES, 1, 1 << 30, NULL},
+     "The most bytes per block in one shared-memory message.", HC_BYTES, 1, 1 << 30, nullptr},
     {"SEGMENT", AT(segment), AMOUNT, AGREED, "auto", "auto, or a size (4096, 64k, 1MiB) up to 1GiB",
-     "The bytes in one segment of a pipeline.", HC_BYTES, 1, 1 << 30, NULL},
+     "The bytes in one segment of a pipeline.", HC_BYTES, 1, 1 << 30, nullptr},
     {"NET_LATENCY", AT(net_latency), AMOUNT, AGREED, "auto",
      "auto, or nanoseconds or a time with a unit (1.5us, 2ms) up to 10s",
      "One message's time between nodes, for choosing algorithms.",
-     HC_NANOSECONDS, 1, 10000000000, NULL},
+     HC_NANOSECONDS, 1, 10000000000, nullptr},
     {"NET_BANDWIDTH", AT(net_bandwidth), AMOUNT, AGREED, "auto",
      "auto, or bytes per second or a rate with a unit (25Gbit/s, 12.5GB/s) from 1kB/s to 1000Tbit/s",
      "One node's network bandwidth, for choosing algorithms.",
-     HC_BYTES_PER_SECOND, 1000, 125000000000000, NULL},
+     HC_BYTES_PER_SECOND, 1000, 125000000000000, nullptr},
     {"TCP_INTERFACE", AT(tcp_interface), TEXT, OWN, "", "an interface name",
      .meaning = "This rank's interface for the tcp transport; unset takes the only one that is up."},
     {"VERBS_DEVICE", AT(verbs_device), TEXT, OWN, "", "a device name",
      .meaning = "This rank's RDMA device for the verbs transport; unset picks one."},
     {"VERBS_PORT", AT(verbs_port), INDEX, OWN, "auto", "auto, or 1 to 255",
-     "The port on that device.", HC_COUNT, 1, 255, NULL},
+     "The port on that device.", HC_COUNT, 1, 255, nullptr},
     {"VERBS_GID", AT(verbs_gid), INDEX, OWN, "auto", "auto, or 0 to 255",
-     "The GID index on that port.", HC_COUNT, 0, 255, NULL},
+     "The GID index on that port.", HC_COUNT, 0, 255, nullptr},
     {"VERBS_GROUP", AT(verbs_group), TEXT, OWN, "", "an IPv4 multicast address",
      .meaning = "The multicast group, as rank 0 has it; unset picks one in 239.192.0.0/14."},
 };
 /* clang-format on */
 
 enum { SETTINGS = sizeof table / sizeof *table };
-_Static_assert((int)SETTINGS <= (int)HC_MAX_SETTINGS, "hc_settings.sources needs an entry per row");
+static_assert((int)SETTINGS <= (int)HC_MAX_SETTINGS, "hc_settings.sources needs an entry per row");
 
 /* Names that begin with these, after PREFIX, have another reader. */
 static const char *const foreign_prefixes[] = {"UCX_"};
@@ -147,8 +147,8 @@ static bool parse_number(const struct setting *setting, struct hc_text text, int
 {
     static const char *const no_yes[] = {
         "no", "yes",      "0",       "1", "off", "on",      "false",  "true", "n",
-        "y",  "disabled", "enabled", "f", "t",   "disable", "enable", NULL};
-    static const char *const unset[] = {"auto", "none", "off", "no", "default", NULL};
+        "y",  "disabled", "enabled", "f", "t",   "disable", "enable", nullptr};
+    static const char *const unset[] = {"auto", "none", "off", "no", "default", nullptr};
     if (setting->kind == FLAG || setting->kind == CHOICE) {
         int index = find_word(text, setting->kind == FLAG ? no_yes : setting->choices);
         *number = setting->kind == FLAG ? index % 2 : index;
@@ -244,7 +244,7 @@ static const struct setting *find_setting(struct hc_text name)
     for (size_t i = 0; i < SETTINGS; i++)
         if (hc_text_is(name, table[i].name))
             return &table[i];
-    return NULL;
+    return nullptr;
 }
 
 static bool is_foreign(struct hc_text name)
@@ -315,7 +315,7 @@ hiercoll_status hc_settings_load(struct hc_settings *settings, const char *const
 void hc_settings_release(struct hc_settings *settings)
 {
     free(settings->rules);
-    settings->rules = NULL;
+    settings->rules = nullptr;
     settings->rule_count = settings->forced_count = 0;
 }
 

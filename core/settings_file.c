@@ -26,7 +26,7 @@ static bool read_layout(struct file *file, struct hc_text text)
         struct hc_text name = hc_text_take(&text, "=");
         int *field = hc_text_is(name, "ranks")   ? &file->ranks
                      : hc_text_is(name, "nodes") ? &file->nodes
-                                                 : NULL;
+                                                 : nullptr;
         uint64_t count;
         if (!field || !hc_quantity_parse(hc_text_take(&text, " \t,"), HC_COUNT, &count) ||
             count == 0 || count > INT_MAX)
@@ -86,12 +86,12 @@ static char *next_line(char *buffer, int capacity, void *user)
 {
     struct file *file = user;
     if (file->rest.length == 0 || file->reader->status != HIERCOLL_OK)
-        return NULL;
+        return nullptr;
     file->reader->line++;
     file->line = take_line(&file->rest);
     if (file->line.length > 0 && file->line.start[0] == '[') {
         buffer[0] = '\0';
-        return enter_section(file) ? buffer : NULL;
+        return enter_section(file) ? buffer : nullptr;
     }
     struct hc_text value = file->line, name = hc_text_take(&value, "=:");
     bool is_entry = name.length < file->line.length;
@@ -110,9 +110,8 @@ static bool check_version(struct file *file, struct hc_text value)
                             HC_QUOTED(value), FORMAT_VERSION);
 }
 
-static int read_entry(void *user, const char *section, const char *name, const char *short_value)
+static int read_entry(void *user, const char *, const char *name, const char *)
 {
-    (void)section, (void)short_value;
     struct file *file = user;
     struct hc_text value = file->line;
     (void)hc_text_take(&value, "=:");
@@ -146,13 +145,13 @@ static const char *read_contents(const char *path, char *contents)
     if (!stream)
         return strerror(errno);
     size_t length = fread(contents, 1, MAX_FILE_BYTES + 1, stream);
-    const char *problem = ferror(stream) ? strerror(errno) : NULL;
+    const char *problem = ferror(stream) ? strerror(errno) : nullptr;
     (void)fclose(stream);
     if (problem || length > MAX_FILE_BYTES)
         return problem ? problem : "it is larger than the limit of 1 MiB";
     contents[length] = '\0';
     return strlen(contents) < length ? "it holds NUL bytes, as UTF-16 does; save it as UTF-8"
-                                     : NULL;
+                                     : nullptr;
 }
 
 bool hc_settings_read_file(struct hc_settings_reader *reader)

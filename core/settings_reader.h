@@ -16,8 +16,8 @@ struct hc_settings_reader {
 };
 
 /* Keeps the first error, in place of any warning. Returns false. */
-__attribute__((format(printf, 2, 3))) bool hc_settings_fail(struct hc_settings_reader *reader,
-                                                            const char *format, ...);
+[[gnu::format(printf, 2, 3)]] bool hc_settings_fail(struct hc_settings_reader *reader,
+                                                    const char *format, ...);
 
 /* `name` may lack its "HIERCOLL_". An unknown one is only a warning. */
 bool hc_settings_assign(struct hc_settings_reader *reader, struct hc_text name,

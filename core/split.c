@@ -30,7 +30,7 @@ static int exchange_through_parent(void *self, const void *mine, void *all, size
                                    void **pending)
 {
     const struct split *split = self;
-    *pending = NULL;
+    *pending = nullptr;
     if (hc_run_internally(split->parent, HIERCOLL_ALLGATHER, mine, split->everyone, bytes))
         return -1;
     for (int i = 0; i < split->size; i++)
@@ -51,7 +51,7 @@ static hiercoll_status split_by_offers(hiercoll_context *parent, struct offer *o
             ranks[split.size++] = parent->members[offer->rank].rank;
         }
     if (own < 0)
-        return hc_run_internally(parent, HIERCOLL_ALLGATHER, &(struct hc_card){0}, split.everyone,
+        return hc_run_internally(parent, HIERCOLL_ALLGATHER, &(struct hc_card){}, split.everyone,
                                  sizeof(struct hc_card));
     return hc_context_create(parent->runtime, ranks, split.size, own,
                              &(hiercoll_exchange){exchange_through_parent, &split}, true, context);
@@ -60,7 +60,7 @@ static hiercoll_status split_by_offers(hiercoll_context *parent, struct offer *o
 static hiercoll_status split(hiercoll_context *parent, int color, int key, bool modest,
                              hiercoll_context **context)
 {
-    *context = NULL;
+    *context = nullptr;
     hiercoll_runtime *runtime = parent->runtime;
     struct offer *offers =
         malloc((size_t)parent->size * (sizeof *offers + sizeof(struct hc_card) + sizeof(int)));
@@ -83,7 +83,7 @@ static hiercoll_status split(hiercoll_context *parent, int color, int key, bool 
     free(offers);
     if (!status && *context && (*context)->unusable) {
         hiercoll_context_destroy(*context);
-        *context = NULL;
+        *context = nullptr;
         status = modest ? HIERCOLL_NOT_SUPPORTED
                         : HC_FAIL(HIERCOLL_ERR_LIMIT, "a rank has too many contexts for another");
     }

@@ -38,7 +38,7 @@ const char *hiercoll_collective_name(hiercoll_collective collective)
         [HIERCOLL_SCAN] = "scan",
         [HIERCOLL_EXSCAN] = "exscan",
     };
-    return (size_t)collective < HIERCOLL_COLLECTIVE_COUNT ? names[collective] : NULL;
+    return (size_t)collective < HIERCOLL_COLLECTIVE_COUNT ? names[collective] : nullptr;
 }
 
 const char *hiercoll_version(void) { return HC_VERSION; }

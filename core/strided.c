@@ -1,25 +1,25 @@
 #include "core/strided.h"
 
+#include "core/inline.h"
+
 struct blocks {
     uintptr_t to, to_stride, from, from_stride;
     size_t bytes, count;
 };
-
-#define INLINE __attribute__((always_inline)) static inline
 
 enum { WAYS = 8 };
 
 typedef uint32_t four_words __attribute__((vector_size(16)));
 typedef uint64_t two_words __attribute__((vector_size(16)));
 
-INLINE uint32_t load_4(uintptr_t from)
+HC_INLINE uint32_t load_4(uintptr_t from)
 {
     uint32_t word;
     memcpy(&word, (const void *)from, sizeof word);
     return word;
 }
 
-INLINE uint64_t load_8(uintptr_t from)
+HC_INLINE uint64_t load_8(uintptr_t from)
 {
     uint64_t word;
     memcpy(&word, (const void *)from, sizeof word);
@@ -27,7 +27,7 @@ INLINE uint64_t load_8(uintptr_t from)
 }
 
 /* With a constant `width`, a block is one or two moves. */
-INLINE void copy_by(struct blocks b, size_t width)
+HC_INLINE void copy_by(struct blocks b, size_t width)
 {
     if (b.bytes == width) {
 #pragma GCC unroll 4
@@ -40,7 +40,7 @@ INLINE void copy_by(struct blocks b, size_t width)
 }
 
 /* Processors load faster than they store, so words are stored 16 bytes at a time. */
-INLINE void gather(uintptr_t to, uintptr_t from, uintptr_t s, size_t width, size_t rounds)
+HC_INLINE void gather(uintptr_t to, uintptr_t from, uintptr_t s, size_t width, size_t rounds)
 {
     for (; rounds; rounds--, from += WAYS * s)
 #pragma GCC unroll 4
@@ -54,7 +54,7 @@ INLINE void gather(uintptr_t to, uintptr_t from, uintptr_t s, size_t width, size
         }
 }
 
-INLINE void scatter(uintptr_t to, uintptr_t stride, uintptr_t from, size_t width, size_t rounds)
+HC_INLINE void scatter(uintptr_t to, uintptr_t stride, uintptr_t from, size_t width, size_t rounds)
 {
     uintptr_t offsets[] = {0, stride, 2 * stride, 3 * stride};
     /* Hidden, or the compiler adds the stride for each store, and those additions set the pace. */
@@ -66,8 +66,8 @@ INLINE void scatter(uintptr_t to, uintptr_t stride, uintptr_t from, size_t width
 }
 
 /* Out of line, so that their loops have the registers to themselves. */
-__attribute__((noinline)) static void gather_words(uintptr_t to, uintptr_t from, uintptr_t stride,
-                                                   size_t width, size_t rounds)
+[[gnu::noinline]] static void gather_words(uintptr_t to, uintptr_t from, uintptr_t stride,
+                                           size_t width, size_t rounds)
 {
     if (width == 8)
         gather(to, from, stride, 8, rounds);
@@ -75,8 +75,8 @@ __attribute__((noinline)) static void gather_words(uintptr_t to, uintptr_t from,
         gather(to, from, stride, 4, rounds);
 }
 
-__attribute__((noinline)) static void scatter_words(uintptr_t to, uintptr_t stride, uintptr_t from,
-                                                    size_t width, size_t rounds)
+[[gnu::noinline]] static void scatter_words(uintptr_t to, uintptr_t stride, uintptr_t from,
+                                            size_t width, size_t rounds)
 {
     if (width == 8)
         scatter(to, stride, from, 8, rounds);
@@ -85,7 +85,7 @@ __attribute__((noinline)) static void scatter_words(uintptr_t to, uintptr_t stri
 }
 
 /* Blocks that are one word, with one side packed, are the common case. */
-INLINE void copy_words(struct blocks b, size_t width)
+HC_INLINE void copy_words(struct blocks b, size_t width)
 {
     size_t done = b.bytes == width ? b.count / WAYS * WAYS : 0;
     if (done && b.to_stride == width)

@@ -20,13 +20,13 @@ hwloc_topology_t hc_survey_topology(void)
         hwloc_topology_destroy(topology);
     }
     hc_log("hwloc can't describe this machine");
-    return NULL;
+    return nullptr;
 }
 
 static int holder(hwloc_topology_t topology, hwloc_obj_type_t type, hwloc_obj_t core)
 {
     hwloc_obj_t object =
-        hwloc_get_next_obj_covering_cpuset_by_type(topology, core->cpuset, type, NULL);
+        hwloc_get_next_obj_covering_cpuset_by_type(topology, core->cpuset, type, nullptr);
     return object ? (int)object->logical_index : -1;
 }
 
@@ -66,7 +66,7 @@ static hiercoll_status imagine(hiercoll_survey *survey, hiercoll_survey_options 
     if (options.ranks == 0) {
         int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
         options.ranks = (int)hwloc_get_nbobjs_by_depth(topology, depth);
-        options.nodes = NULL;
+        options.nodes = nullptr;
     }
     struct node_tally *tallies = calloc((size_t)options.ranks, sizeof *tallies);
     struct hc_location *locations = calloc((size_t)options.ranks, sizeof *locations);
@@ -131,7 +131,7 @@ hiercoll_status hiercoll_survey_create(const hiercoll_survey_options *options,
         status = fill(*survey, options);
     if (status != HIERCOLL_OK) {
         hiercoll_survey_destroy(*survey);
-        *survey = NULL;
+        *survey = nullptr;
     }
     return status;
 }
@@ -204,7 +204,7 @@ static const char *find_rule(const struct hc_settings *settings, const struct hc
             return text;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static const char *list_phases(const struct hc_problem *problem,
@@ -237,7 +237,7 @@ static const char *fault_in(const hiercoll_question *question)
     if (question->bytes == 0 && question->collective != HIERCOLL_BARRIER)
         return "a call that moves no bytes runs no algorithm";
     return question->unit && question->bytes % question->unit ? "the size is not whole elements"
-                                                              : NULL;
+                                                              : nullptr;
 }
 
 hiercoll_status hiercoll_survey_algorithms(const hiercoll_survey *survey,
@@ -281,7 +281,8 @@ hiercoll_status hiercoll_context_prefer(hiercoll_context *context, hiercoll_coll
 {
     if (!context || !hiercoll_collective_name(collective))
         return HC_FAIL(HIERCOLL_ERR_ARGUMENT, "prefer: it needs a context and a collective");
-    const struct hc_algorithm *found = algorithm ? hc_algorithm_find(collective, algorithm) : NULL;
+    const struct hc_algorithm *found =
+        algorithm ? hc_algorithm_find(collective, algorithm) : nullptr;
     if (algorithm && !found)
         return HC_FAIL(HIERCOLL_ERR_ARGUMENT, "prefer: %s has no algorithm %s",
                        hiercoll_collective_name(collective), algorithm);

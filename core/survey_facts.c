@@ -14,8 +14,8 @@ struct audience {
     void *user;
 };
 
-__attribute__((format(printf, 3, 4))) static void tell(struct audience to, const char *name,
-                                                       const char *format, ...)
+[[gnu::format(printf, 3, 4)]] static void tell(struct audience to, const char *name,
+                                               const char *format, ...)
 {
     char value[512];
     va_list arguments;
@@ -55,7 +55,7 @@ static void tell_transports(struct audience to, const struct hc_settings *settin
                                         [HC_NET_VERBS] = "verbs",
                                         [HC_NET_TCP] = "tcp",
                                         [HC_NET_HOST] = "host"};
-    struct hc_arena arena = {0};
+    struct hc_arena arena = {};
     int error = settings->shm ? hc_arena_create(&arena, false) : 0;
     if (!settings->shm || error) {
         tell_transport(to, "shm", false, error ? strerror(error) : "HIERCOLL_SHM is off");

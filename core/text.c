@@ -9,7 +9,7 @@
 
 /* ---- Words ---- */
 
-static bool is_one_of(char c, const char *set) { return c != '\0' && strchr(set, c) != NULL; }
+static bool is_one_of(char c, const char *set) { return c != '\0' && strchr(set, c) != nullptr; }
 
 static struct hc_text after(struct hc_text text, size_t length)
 {
@@ -126,12 +126,12 @@ struct unit {
     double scale;
 };
 
-static const struct unit no_units[] = {{{""}, 1}, {{0}, 0}};
+static const struct unit no_units[] = {{{""}, 1}, {{}, 0}};
 
 static const struct unit byte_units[] = {
     {{"TiB", "TB", "T", "Ti"}, 0x1p40}, {{"GiB", "GB", "G", "Gi"}, 0x1p30},
     {{"MiB", "MB", "M", "Mi"}, 0x1p20}, {{"KiB", "KB", "K", "Ki"}, 0x1p10},
-    {{"", "B", "byte", "bytes"}, 1},    {{0}, 0},
+    {{"", "B", "byte", "bytes"}, 1},    {{}, 0},
 };
 
 static const struct unit time_units[] = {
@@ -141,14 +141,14 @@ static const struct unit time_units[] = {
     {{"ms", "msec"}, 1e6},
     {{"us", "usec", "\xc2\xb5s", "\xce\xbcs"}, 1e3},
     {{"ns", "nsec"}, 1},
-    {{0}, 0},
+    {{}, 0},
 };
 
 static const struct unit rate_units[] = {
     {{"Tbit/s", "Tbit"}, 1e12 / 8}, {{"GB/s", "GB", "GBps"}, 1e9}, {{"Gbit/s", "Gbit"}, 1e9 / 8},
     {{"MB/s", "MB", "MBps"}, 1e6},  {{"Mbit/s", "Mbit"}, 1e6 / 8}, {{"kB/s", "kB", "kBps"}, 1e3},
     {{"kbit/s", "kbit"}, 1e3 / 8},  {{"B/s", "B", "Bps", ""}, 1},  {{"GiB/s", "GiB"}, 0x1p30},
-    {{"MiB/s", "MiB"}, 0x1p20},     {{"KiB/s", "KiB"}, 0x1p10},    {{0}, 0},
+    {{"MiB/s", "MiB"}, 0x1p20},     {{"KiB/s", "KiB"}, 0x1p10},    {{}, 0},
 };
 
 static const struct unit *const units_of[] = {

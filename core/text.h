@@ -3,7 +3,6 @@
 #ifndef HC_CORE_TEXT_H
 #define HC_CORE_TEXT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -42,8 +41,8 @@ struct hc_spelling {
 void hc_spelling_offer(struct hc_spelling *spelling, const char *word);
 
 /* Appends to the string in `buffer`, cutting what doesn't fit. */
-__attribute__((format(printf, 3, 4))) void hc_append(char *buffer, size_t capacity,
-                                                     const char *format, ...);
+[[gnu::format(printf, 3, 4)]] void hc_append(char *buffer, size_t capacity, const char *format,
+                                             ...);
 
 enum hc_quantity {
     HC_COUNT,

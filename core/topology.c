@@ -11,7 +11,7 @@
 
 static uint64_t mix_namespace(uint64_t hash, const char *path)
 {
-    struct stat namespace = {0};
+    struct stat namespace = {};
     (void)stat(path, &namespace);
     return hc_hash(hash, &namespace.st_ino, sizeof namespace.st_ino);
 }
@@ -42,7 +42,8 @@ static void identify(struct hc_site *site, const char *node_name)
  * numbers differ between ranks that are allowed different parts of the machine. */
 static int covering(hwloc_topology_t topology, hwloc_obj_type_t type, hwloc_const_cpuset_t binding)
 {
-    for (hwloc_obj_t object = NULL; (object = hwloc_get_next_obj_by_type(topology, type, object));)
+    for (hwloc_obj_t object = nullptr;
+         (object = hwloc_get_next_obj_by_type(topology, type, object));)
         if (hwloc_bitmap_isincluded(binding, object->cpuset))
             return hwloc_bitmap_first(object->complete_cpuset);
     return -1;

@@ -143,7 +143,7 @@ hiercoll_status hc_watch(hiercoll_context *context)
     }
     const char *collective = hiercoll_collective_name(executor->job->on_behalf_of);
     if (has_timed_out(context, now)) {
-        struct names names = {"", {0}, 0};
+        struct names names = {"", {}, 0};
         name_the_missing(context, &names);
         return time_out(context, collective,
                         names.count > 1 ? "ranks "

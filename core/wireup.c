@@ -42,13 +42,13 @@ struct wireup {
     struct hc_site *sites;
 };
 
-_Static_assert(sizeof(struct card) <= sizeof(struct greeting), "the inbox holds either");
+static_assert(sizeof(struct card) <= sizeof(struct greeting), "the inbox holds either");
 
 static hiercoll_status exchange(const struct wireup *wireup, const void *mine, void *all,
                                 size_t bytes)
 {
     const hiercoll_runtime_options *options = wireup->options;
-    return hc_exchange_run(&options->host, &options->exchange, mine, all, bytes, NULL);
+    return hc_exchange_run(&options->host, &options->exchange, mine, all, bytes, nullptr);
 }
 
 /* The first rank whose verdict has one of these bits, or -1. */
@@ -87,7 +87,7 @@ static hiercoll_status prepare(struct wireup *wireup)
     if (runtime)
         runtime->locations = calloc(size, sizeof *runtime->locations);
     if (!runtime || !runtime->locations || !wireup->inbox || !wireup->sites) {
-        hiercoll_status status = agree(wireup, HIERCOLL_ERR_NO_MEMORY, NULL);
+        hiercoll_status status = agree(wireup, HIERCOLL_ERR_NO_MEMORY, nullptr);
         return status ? status : HIERCOLL_ERR_NO_MEMORY;
     }
 
@@ -108,7 +108,7 @@ static hiercoll_status prepare(struct wireup *wireup)
     if ((options->flags & (HIERCOLL_BACKSTOP | HIERCOLL_THREADS)) == HIERCOLL_BACKSTOP)
         verdict |= UNREACHABLE;
 
-    hiercoll_status status = agree(wireup, verdict, explained ? message : NULL);
+    hiercoll_status status = agree(wireup, verdict, explained ? message : nullptr);
     runtime->host_unreachable = !status && first_with(wireup, UNREACHABLE) >= 0;
     if (!status && first_with(wireup, DEVICE) >= 0)
         return DECLINE(wireup,
@@ -120,8 +120,8 @@ static hiercoll_status prepare(struct wireup *wireup)
 
 static hiercoll_status explain_settings(const struct wireup *wireup, const char *mine, int other)
 {
-    char(*all)[HC_SETTINGS_SUMMARY] = calloc((size_t)wireup->options->size, sizeof *all);
-    hiercoll_status status = agree(wireup, all ? HIERCOLL_OK : HIERCOLL_ERR_NO_MEMORY, NULL);
+    char (*all)[HC_SETTINGS_SUMMARY] = calloc((size_t)wireup->options->size, sizeof *all);
+    hiercoll_status status = agree(wireup, all ? HIERCOLL_OK : HIERCOLL_ERR_NO_MEMORY, nullptr);
     if (all && !status)
         status = exchange(wireup, mine, all, sizeof *all);
     if (all && !status) {
@@ -163,7 +163,7 @@ static void unmap_neighbours(hiercoll_runtime *runtime)
     for (int i = 0; i < runtime->neighbour_count; i++)
         hc_arena_view_close(&runtime->neighbours[i].view);
     free(runtime->neighbours);
-    runtime->neighbours = NULL;
+    runtime->neighbours = nullptr;
     runtime->neighbour_count = 0;
 }
 
@@ -238,7 +238,7 @@ static int locate_ranks(const struct wireup *wireup)
 static hiercoll_status find_nodes(const struct wireup *wireup, int *nodes, bool *crowded)
 {
     hiercoll_runtime *runtime = wireup->runtime;
-    struct card mine = {0}, *cards = wireup->inbox;
+    struct card mine = {}, *cards = wireup->inbox;
     bool sharing = runtime->settings.shm && runtime->size > 1;
     hc_site_find(&mine.site, wireup->options->node_name);
     int error = sharing ? hc_arena_create(&runtime->arena, runtime->threaded) : 0;
@@ -253,7 +253,7 @@ static hiercoll_status find_nodes(const struct wireup *wireup, int *nodes, bool 
 
     bool squeezed = hc_site_crowded(wireup->sites, runtime->size, runtime->rank);
     atomic_init(&runtime->patience, squeezed || runtime->host.idle ? 0 : HC_FULL_PATIENCE);
-    status = agree(wireup, (squeezed ? CROWDED : 0) | (error || !sharing ? UNSHARED : 0), NULL);
+    status = agree(wireup, (squeezed ? CROWDED : 0) | (error || !sharing ? UNSHARED : 0), nullptr);
     if (status)
         return status;
     /* Ranks that the host schedules itself don't wait for a processor. */
@@ -292,7 +292,7 @@ static hiercoll_status connect_ranks(const struct wireup *wireup)
             runtime->settings.multicast ? HC_MULTICAST_PREFERRED : HC_MULTICAST_BY_RULE;
     status = hc_context_create_world(runtime);
     if (status != HIERCOLL_ERR_TRANSPORT)
-        status = agree(wireup, status, NULL);
+        status = agree(wireup, status, nullptr);
     /* The last exchange may have failed on this rank alone. */
     if (status == HIERCOLL_ERR_TRANSPORT && runtime->world)
         hc_context_fail(runtime->world, status);
@@ -302,7 +302,8 @@ static hiercoll_status connect_ranks(const struct wireup *wireup)
 hiercoll_status hc_wireup(hiercoll_runtime *runtime, const hiercoll_runtime_options *options)
 {
     /* On the stack, so that a rank with no memory left can still say so. */
-    struct wireup wireup = {runtime, options, __builtin_alloca((size_t)options->size), NULL, NULL};
+    struct wireup wireup = {runtime, options, __builtin_alloca((size_t)options->size), nullptr,
+                            nullptr};
     hiercoll_status status = prepare(&wireup);
     if (!status)
         status = compare_builds(&wireup);

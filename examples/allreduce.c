@@ -2,9 +2,8 @@
 #include <hiercoll.h>
 #include <stdio.h>
 
-static int rank_main(hiercoll_context *world, void *argument)
+static int rank_main(hiercoll_context *world, void *)
 {
-    (void)argument;
     int rank = hiercoll_context_rank(world), size = hiercoll_context_size(world);
     int64_t mine = rank + 1, sum = 0;
 
@@ -19,4 +18,4 @@ static int rank_main(hiercoll_context *world, void *argument)
     return sum != (int64_t)size * (size + 1) / 2;
 }
 
-int main(void) { return hiercoll_launch(NULL, rank_main, NULL); }
+int main(void) { return hiercoll_launch(nullptr, rank_main, nullptr); }

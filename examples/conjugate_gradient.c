@@ -125,9 +125,8 @@ static double known_solution(const solver *self, int i)
     return (self->first_row * WIDTH + i - WIDTH) % 7;
 }
 
-static int rank_main(hiercoll_context *world, void *argument)
+static int rank_main(hiercoll_context *world, void *)
 {
-    (void)argument;
     int rank = hiercoll_context_rank(world), size = hiercoll_context_size(world);
     if (size > WIDTH) {
         if (rank == 0)
@@ -136,7 +135,7 @@ static int rank_main(hiercoll_context *world, void *argument)
     }
     solver self = {.world = world};
     plan_strip(&self, rank, size);
-    field wanted = {0};
+    field wanted = {};
     for (int i = WIDTH; i < self.end; i++)
         wanted[i] = known_solution(&self, i);
     apply(&self, wanted, self.r);
@@ -165,5 +164,5 @@ int main(int argc, char **argv)
         return 2;
     }
     options.local_ranks = (int)ranks;
-    return hiercoll_launch(&options, rank_main, NULL);
+    return hiercoll_launch(&options, rank_main, nullptr);
 }

@@ -31,7 +31,7 @@ static int toy_allgather(void *self, const void *mine, void *all, size_t bytes, 
     for (size_t rank = 0; bytes && rank < RANKS; rank++)
         memcpy((char *)all + rank * bytes, state->job->offers[rank], bytes);
     pthread_barrier_wait(&state->job->barrier);
-    *pending = NULL;
+    *pending = nullptr;
     return 0;
 }
 
@@ -110,7 +110,7 @@ static void *rank_main(void *argument)
     state->succeeded = sum == (state->rank % 2 ? 1 + 3 : 0 + 2) && lone_value == 2.5;
     printf("rank %d: team sum %d, xor %g\n", state->rank, sum, lone_value);
     hiercoll_runtime_destroy(runtime);
-    return NULL;
+    return nullptr;
 }
 
 int main(void)
@@ -118,15 +118,15 @@ int main(void)
     job shared;
     pthread_t threads[RANKS];
     rank_state states[RANKS];
-    pthread_barrier_init(&shared.barrier, NULL, RANKS);
+    pthread_barrier_init(&shared.barrier, nullptr, RANKS);
     for (int rank = 0; rank < RANKS; rank++) {
         states[rank] = (rank_state){.job = &shared, .rank = rank};
-        if (pthread_create(&threads[rank], NULL, rank_main, &states[rank]))
+        if (pthread_create(&threads[rank], nullptr, rank_main, &states[rank]))
             return 1;
     }
     bool succeeded = true;
     for (int rank = 0; rank < RANKS; rank++) {
-        pthread_join(threads[rank], NULL);
+        pthread_join(threads[rank], nullptr);
         succeeded &= states[rank].succeeded;
     }
     pthread_barrier_destroy(&shared.barrier);

@@ -9,7 +9,7 @@
 
 void command_log(const char *format, ...)
 {
-    char *line = NULL;
+    char *line = nullptr;
     va_list arguments;
     va_start(arguments, format);
     if (vasprintf(&line, format, arguments) >= 0) {
@@ -56,7 +56,7 @@ int command_parse(const command *self, int argc, char **argv, void *result)
     bench_complaint why = {""};
     bool ok = true;
     while (ok) {
-        int key = getopt_long(argc, argv, self->short_options, self->options, NULL);
+        int key = getopt_long(argc, argv, self->short_options, self->options, nullptr);
         if (key == 'h' && !self->silent)
             printf("%s  -h, --help\n  -V, --version\n", self->help);
         if (key == 'V' && !self->silent)

@@ -21,7 +21,7 @@ typedef struct command {
 int command_parse(const command *self, int argc, char **argv, void *result);
 
 /* One line on standard error. */
-__attribute__((format(printf, 1, 2))) void command_log(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] void command_log(const char *format, ...);
 
 /* Whether a launcher started this process as a rank other than 0. */
 bool command_is_later_rank(void);

@@ -24,7 +24,7 @@ bool hc_net_because(char why[HC_NET_TEXT], const char *format, ...)
 bool hc_net_has_rdma_device(void)
 {
     glob_t found;
-    bool any = glob("/dev/infiniband/uverbs*", GLOB_NOSORT, NULL, &found) == 0;
+    bool any = glob("/dev/infiniband/uverbs*", GLOB_NOSORT, nullptr, &found) == 0;
     globfree(&found);
     return any;
 }
@@ -57,7 +57,7 @@ static hiercoll_status gather(const struct hc_net_setup *setup, const void *mine
     char *records = calloc((size_t)setup->size + 1, stride);
     struct tally tally;
     hiercoll_status status = vote(setup, records ? ABLE : UNABLE, waiting, &tally);
-    *all = NULL;
+    *all = nullptr;
     if (status == HIERCOLL_OK && records && tally.first_unable < 0) {
         char *padded = memcpy(records + (size_t)setup->size * stride, mine, bytes);
         status = setup->allgather(setup, padded, records, stride, waiting);
@@ -100,16 +100,16 @@ hiercoll_status hc_net_share(const struct hc_net_setup *setup, bool able, char w
     /* The vote also carries the record's size. */
     size_t units = (bytes + RECORD_UNIT - 1) / RECORD_UNIT;
     struct tally tally;
-    *all = NULL;
-    hiercoll_status status = vote(setup, able ? (uint8_t)(ABLE + units) : UNABLE, NULL, &tally);
+    *all = nullptr;
+    hiercoll_status status = vote(setup, able ? (uint8_t)(ABLE + units) : UNABLE, nullptr, &tally);
     if (status != HIERCOLL_OK)
         return status;
     if (tally.first_unable >= 0)
-        return explain(setup, tally.first_unable, why, NULL);
+        return explain(setup, tally.first_unable, why, nullptr);
 
     char *records;
     *stride = (size_t)(tally.highest - ABLE) * RECORD_UNIT;
-    status = gather(setup, mine, bytes, *stride, NULL, &records);
+    status = gather(setup, mine, bytes, *stride, nullptr, &records);
     *all = records;
     if (status != HIERCOLL_OK || records)
         return status;
@@ -121,9 +121,9 @@ hiercoll_status hc_net_share(const struct hc_net_setup *setup, bool able, char w
 static bool pass_message(struct hc_net *net, int previous, int next)
 {
     enum { PATIENCE_MICROSECONDS = 20000000 };
-    void *pending[2] = {NULL, NULL};
-    bool passed = net->receive(net, previous, INT32_MAX, NULL, 0, &pending[0]) == HIERCOLL_OK &&
-                  net->send(net, next, INT32_MAX, NULL, 0, &pending[1]) == HIERCOLL_OK;
+    void *pending[2] = {nullptr, nullptr};
+    bool passed = net->receive(net, previous, INT32_MAX, nullptr, 0, &pending[0]) == HIERCOLL_OK &&
+                  net->send(net, next, INT32_MAX, nullptr, 0, &pending[1]) == HIERCOLL_OK;
     int64_t deadline = hc_net_microseconds() + PATIENCE_MICROSECONDS;
     for (int i = 1; i >= 0; i--) {
         for (; passed && pending[i]; sched_yield()) {
@@ -131,7 +131,7 @@ static bool pass_message(struct hc_net *net, int previous, int next)
             net->progress(net);
             hiercoll_status status = net->test(net, pending[i], &done);
             if (done || status != HIERCOLL_OK)
-                pending[i] = NULL;
+                pending[i] = nullptr;
             passed = status == HIERCOLL_OK && (done || !late);
         }
         if (pending[i])

@@ -47,8 +47,7 @@ static inline int64_t hc_net_microseconds(void)
 static inline size_t hc_net_charge(size_t bytes) { return bytes + (8 << 10); }
 
 /* Writes a reason, and returns false. */
-__attribute__((format(printf, 2, 3))) bool hc_net_because(char why[HC_NET_TEXT], const char *format,
-                                                          ...);
+[[gnu::format(printf, 2, 3)]] bool hc_net_because(char why[HC_NET_TEXT], const char *format, ...);
 
 /* Collective. HIERCOLL_OK if every rank is `able`. Otherwise HIERCOLL_NOT_SUPPORTED, and `why`
  * becomes the reason given by the first rank that isn't. `waiting` is as for the allgather. */

@@ -98,7 +98,7 @@ static void kept_close(struct hc_net *net, bool orderly)
     struct keeper *keeper = (struct keeper *)net;
     atomic_store(&keeper->stopping, true);
     sem_post(&keeper->alarm);
-    pthread_join(keeper->thread, NULL);
+    pthread_join(keeper->thread, nullptr);
     keeper->inner->close(keeper->inner, orderly);
     release(keeper);
 }
@@ -125,20 +125,20 @@ static void *keep(void *argument)
         }
         rest(keeper, naps == NAPS_BEFORE_DOZING ? DOZE_MS : NAP_MS);
     }
-    return NULL;
+    return nullptr;
 }
 
 struct hc_net *hc_net_keep(struct hc_net *inner)
 {
     struct keeper *keeper = malloc(sizeof *keeper);
     if (!keeper)
-        return NULL;
+        return nullptr;
     *keeper = (struct keeper){
         .net = {.name = inner->name,
                 .send = kept_send,
                 .receive = kept_receive,
-                .multicast = inner->multicast ? kept_multicast : NULL,
-                .receive_multicast = inner->multicast ? kept_receive_multicast : NULL,
+                .multicast = inner->multicast ? kept_multicast : nullptr,
+                .receive_multicast = inner->multicast ? kept_receive_multicast : nullptr,
                 .test = kept_test,
                 .cancel = kept_cancel,
                 .progress = kept_progress,
@@ -152,11 +152,11 @@ struct hc_net *hc_net_keep(struct hc_net *inner)
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&keeper->thread, NULL, keep, keeper);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = pthread_create(&keeper->thread, nullptr, keep, keeper);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     if (error) {
         release(keeper);
-        return NULL;
+        return nullptr;
     }
     return &keeper->net;
 }

@@ -50,7 +50,7 @@ static hiercoll_status keep_if(const struct hc_net_setup *setup, bool fit, const
     hiercoll_status status = hc_net_agree(setup, fit, why, outcome->net);
     if (status != HIERCOLL_OK) {
         outcome->net->close(outcome->net, status == HIERCOLL_NOT_SUPPORTED);
-        outcome->net = NULL;
+        outcome->net = nullptr;
         hc_net_because(outcome->text, "%s", why);
     }
     return status;
@@ -59,11 +59,11 @@ static hiercoll_status keep_if(const struct hc_net_setup *setup, bool fit, const
 static hiercoll_status try_open(const struct hc_net_setup *setup, int choice,
                                 struct hc_net_outcome *outcome)
 {
-    *outcome = (struct hc_net_outcome){0};
+    *outcome = (struct hc_net_outcome){};
     if (choice == HC_NET_HOST)
         return hc_host_driver.open(setup, false, outcome);
     const struct hc_net_driver *driver = driver_of(choice, outcome->text);
-    hiercoll_status status = hc_net_agree(setup, driver != NULL, outcome->text, NULL);
+    hiercoll_status status = hc_net_agree(setup, driver != nullptr, outcome->text, nullptr);
     if (status != HIERCOLL_OK || !driver)
         return status;
     status = driver->open(setup, wants_multicast(setup->settings), outcome);
@@ -72,7 +72,7 @@ static hiercoll_status try_open(const struct hc_net_setup *setup, int choice,
     struct hc_net *kept = hc_net_keep(outcome->net);
     if (kept)
         outcome->net = kept;
-    return keep_if(setup, kept != NULL, "the transport's thread can't be started", outcome);
+    return keep_if(setup, kept != nullptr, "the transport's thread can't be started", outcome);
 }
 
 static hiercoll_status open_forced(const struct hc_net_setup *setup, struct hc_net_outcome *outcome)
@@ -116,7 +116,7 @@ static hiercoll_status open_best(const struct hc_net_setup *setup, const char *n
                       {HC_NET_HOST, ALWAYS},
                       {HC_NET_UCX, ALWAYS},
                       {HC_NET_VERBS, FOR_RDMA}};
-    char reasons[HC_NET_HOST + 1][HC_NET_TEXT] = {0};
+    char reasons[HC_NET_HOST + 1][HC_NET_TEXT] = {};
     hiercoll_status status = HIERCOLL_NOT_SUPPORTED;
     for (size_t i = wants_multicast(setup->settings) ? 0 : 1;
          status == HIERCOLL_NOT_SUPPORTED && i < sizeof candidates / sizeof *candidates; i++) {
@@ -147,12 +147,13 @@ static hiercoll_status open_between_nodes(const struct hc_net_setup *setup, bool
                                           struct hc_net_outcome *outcome)
 {
     char no_rdma[HC_NET_TEXT] = "no RDMA device";
-    hiercoll_status status = hc_net_agree(setup, hc_net_has_rdma_device(), no_rdma, NULL);
+    hiercoll_status status = hc_net_agree(setup, hc_net_has_rdma_device(), no_rdma, nullptr);
     *rdma = status == HIERCOLL_OK;
     if (!*rdma && status != HIERCOLL_NOT_SUPPORTED)
         return status;
-    status = setup->settings->net == HC_NET_AUTO ? open_best(setup, *rdma ? NULL : no_rdma, outcome)
-                                                 : open_forced(setup, outcome);
+    status = setup->settings->net == HC_NET_AUTO
+                 ? open_best(setup, *rdma ? nullptr : no_rdma, outcome)
+                 : open_forced(setup, outcome);
     if (status != HIERCOLL_OK)
         return status;
     note(setup, "transport", outcome->net->name);
@@ -165,7 +166,7 @@ static hiercoll_status open_between_nodes(const struct hc_net_setup *setup, bool
 hiercoll_status hc_net_open(const struct hc_net_setup *setup, bool one_node, struct hc_net **net,
                             bool *rdma)
 {
-    struct hc_net_outcome outcome = {0};
+    struct hc_net_outcome outcome = {};
     *rdma = false;
     hiercoll_status status = one_node ? try_open(setup, HC_NET_HOST, &outcome)
                                       : open_between_nodes(setup, rdma, &outcome);

@@ -55,16 +55,16 @@ const struct hc_net_driver *hc_net_load(const char *name, char why[HC_NET_TEXT])
     (void)snprintf(file, sizeof file, "libhiercoll-%s.so", name);
     if (!find(file, path)) {
         hc_net_because(why, "the plugin %s was not built or not installed", file);
-        return NULL;
+        return nullptr;
     }
     /* It is never unloaded: UCX and verbs providers leave hooks and threads behind. */
     void *plugin = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    const struct hc_net_driver *driver = plugin ? dlsym(plugin, "hiercoll_net_driver") : NULL;
+    const struct hc_net_driver *driver = plugin ? dlsym(plugin, "hiercoll_net_driver") : nullptr;
     if (!driver)
         hc_net_because(why, "%s", dlerror());
     else if (strcmp(driver->version, HC_VERSION) != 0)
         hc_net_because(why, "%s is of version %s, not %s", path, driver->version, HC_VERSION);
     else
         return driver;
-    return NULL;
+    return nullptr;
 }

@@ -42,7 +42,7 @@ static const char *needs_host(const struct hc_comm *comm, const struct hc_mpi_ca
         return "user op, and this MPI has no progress hook";
     if (hiercoll_context_uses_host(comm->context))
         return "host transport, and this MPI has no progress hook";
-    return NULL;
+    return nullptr;
 }
 
 static int begin(struct hc_comm *comm, const struct hc_mpi_call *from, enum hc_mode mode,
@@ -54,7 +54,7 @@ static int begin(struct hc_comm *comm, const struct hc_mpi_call *from, enum hc_m
         return hc_untranslated(from->name, code, &call);
     if (HC_UNLIKELY(!comm->open) && (code = hc_comm_admit(comm, from->name, mode, &call)))
         return code;
-    const char *reason = hc_process.unreachable ? needs_host(comm, from) : NULL;
+    const char *reason = hc_process.unreachable ? needs_host(comm, from) : nullptr;
     if (HC_UNLIKELY(reason))
         return hc_decline(from->name, reason);
 

@@ -44,7 +44,7 @@ struct hc_mpi_call {
                                   .type = side##_type, .form = HC_COUNTS_AND_OFFSETS)
 #define HC_TYPED_BLOCKS(side) HC_BUFFER(side, .counts = side##_counts, .offsets = side##_offsets, \
                                         .types = side##_types, .form = HC_TYPES_TOO)
-#define HC_UNUSED(side) .side = &(const struct hc_mpi_buffer){0}
+#define HC_UNUSED(side) .side = &(const struct hc_mpi_buffer){}
 #define HC_ELEMENTS HC_BUFFER(receive, .count = count, .type = type)
 #define HC_ROOT .rooted = true, .root = root
 #define HC_OP .reduces = true, .op = op, HC_BUFFER(send, )
@@ -118,7 +118,7 @@ HC_INLINE int hc_translate_counts(struct hc_translation t, const struct hc_mpi_b
     }
     to->count = all_bits != 0;
     to->counts = arrays.counts;
-    to->displacements = from->form == HC_COUNTS ? NULL : arrays.displacements;
+    to->displacements = from->form == HC_COUNTS ? nullptr : arrays.displacements;
     return HC_UNLIKELY(all_bits < 0) ? HC_TO_HOST : MPI_SUCCESS;
 }
 
@@ -164,10 +164,10 @@ HC_INLINE void hc_translate_data(const void *data, hiercoll_buffer *to)
 {
     to->data = data == MPI_IN_PLACE ? HIERCOLL_IN_PLACE : data;
     to->count = 0;
-    to->type = NULL;
-    to->counts = NULL;
-    to->displacements = NULL;
-    to->types = NULL;
+    to->type = nullptr;
+    to->counts = nullptr;
+    to->displacements = nullptr;
+    to->types = nullptr;
 }
 
 /* Arguments that MPI ignores on this rank are not looked at. */
@@ -177,7 +177,7 @@ HC_INLINE int hc_translate(struct hc_translation t, hiercoll_call *to)
     hiercoll_collective id = from->collective;
     to->collective = id;
     to->root = from->root;
-    to->op = NULL;
+    to->op = nullptr;
     hc_translate_data(from->send->data, &to->send);
     hc_translate_data(from->receive->data, &to->receive);
     if (id == HIERCOLL_BARRIER)

@@ -17,15 +17,15 @@ static MPI_Request unpack_request(void *pending) { return (MPI_Request)((uintptr
 
 static struct adopted *as_adopted(void *pending)
 {
-    return (uintptr_t)pending & 1 ? (struct adopted *)((char *)pending - 1) : NULL;
+    return (uintptr_t)pending & 1 ? (struct adopted *)((char *)pending - 1) : nullptr;
 }
 
 void *hc_channel_adopt(MPI_Request request, MPI_Comm comm)
 {
     struct adopted *adopted = malloc(sizeof *adopted);
-    if (!adopted || PMPI_Recv_init(NULL, 0, MPI_BYTE, 0, 0, comm, &adopted->anchor)) {
+    if (!adopted || PMPI_Recv_init(nullptr, 0, MPI_BYTE, 0, 0, comm, &adopted->anchor)) {
         free(adopted);
-        return NULL;
+        return nullptr;
     }
     adopted->request = request;
     return (char *)adopted + 1;
@@ -37,11 +37,7 @@ static void free_adopted(struct adopted *adopted)
     free(adopted);
 }
 
-static void channel_progress(void *self)
-{
-    (void)self;
-    hc_family_progress();
-}
+static void channel_progress(void *) { hc_family_progress(); }
 
 /* Hosts queue eager messages without limit, so now and then a send waits for its receive. The
  * intervals vary, so that no regular pattern of peers escapes. */
@@ -50,8 +46,8 @@ static bool must_wait(size_t bytes)
     /* A host on UCX keeps even the shortest message in a buffer of 8 KiB, and over TCP one of
      * more than 1 KiB in a buffer of 64 KiB. Those come 128 at a time, and one batch is enough. */
     enum { INTERVAL = 2 << 20, SHORT = 1000, CHARGE = 8 << 10, LONG_CHARGE = 2 * INTERVAL / 128 };
-    static _Thread_local size_t sent;
-    static _Thread_local unsigned seed;
+    static thread_local size_t sent;
+    static thread_local unsigned seed;
     sent += bytes > SHORT && CHARGE + bytes < LONG_CHARGE ? LONG_CHARGE : CHARGE + bytes;
     if (sent < 2 * INTERVAL)
         return false;
@@ -59,10 +55,8 @@ static bool must_wait(size_t bytes)
     return true;
 }
 
-static int channel_send(void *self, int rank, int tag, const void *data, size_t bytes,
-                        void **pending)
+static int channel_send(void *, int rank, int tag, const void *data, size_t bytes, void **pending)
 {
-    (void)self;
     MPI_Request request = MPI_REQUEST_NULL;
     int code = (must_wait(bytes) ? PMPI_Issend : PMPI_Isend)(data, (int)bytes, MPI_BYTE, rank, tag,
                                                              hc_process.channel, &request);
@@ -70,18 +64,16 @@ static int channel_send(void *self, int rank, int tag, const void *data, size_t 
     return code;
 }
 
-static int channel_receive(void *self, int rank, int tag, void *data, size_t bytes, void **pending)
+static int channel_receive(void *, int rank, int tag, void *data, size_t bytes, void **pending)
 {
-    (void)self;
     MPI_Request request = MPI_REQUEST_NULL;
     int code = PMPI_Irecv(data, (int)bytes, MPI_BYTE, rank, tag, hc_process.channel, &request);
     *pending = pack_request(request);
     return code;
 }
 
-static int channel_test(void *self, void *pending, bool *done)
+static int channel_test(void *, void *pending, bool *done)
 {
-    (void)self;
     struct adopted *adopted = as_adopted(pending);
     MPI_Request request = adopted ? adopted->request : unpack_request(pending);
     int flag = 0;
@@ -93,9 +85,8 @@ static int channel_test(void *self, void *pending, bool *done)
 }
 
 /* MPI can take back a receive that has not matched. Anything else is left to finish by itself. */
-static void channel_cancel(void *self, void *pending)
+static void channel_cancel(void *, void *pending)
 {
-    (void)self;
     struct adopted *adopted = as_adopted(pending);
     if (adopted) {
         free(adopted);
@@ -117,9 +108,8 @@ hiercoll_host hc_channel_host(void)
                            .cancel = channel_cancel};
 }
 
-static int channel_allgather(void *self, const void *mine, void *all, size_t bytes, void **pending)
+static int channel_allgather(void *, const void *mine, void *all, size_t bytes, void **pending)
 {
-    (void)self;
     MPI_Request request = MPI_REQUEST_NULL;
     int code = hc_host.Iallgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE,
                                   hc_process.channel, &request);

@@ -1,5 +1,6 @@
 #include "common/communicator.h"
 
+#include <stdckdint.h>
 #include <stdlib.h>
 
 #include "common/channel.h"
@@ -26,7 +27,7 @@ static void drop_context(struct hc_comm *comm)
     hc_lock();
     LIST_REMOVE(comm, link);
     hc_unlock();
-    comm->context = NULL;
+    comm->context = nullptr;
     comm->open = false;
 }
 
@@ -37,7 +38,7 @@ void hc_comm_init(struct hc_comm *comm, MPI_Comm handle)
     PMPI_Comm_test_inter(handle, &inter);
     PMPI_Comm_rank(handle, &comm->rank);
     PMPI_Comm_size(handle, &comm->size);
-    comm->refusal = inter ? "intercommunicator" : NULL;
+    comm->refusal = inter ? "intercommunicator" : nullptr;
     if (handle == MPI_COMM_WORLD) {
         keep_context(comm, hiercoll_runtime_world(hc_process.runtime));
         comm->open = true;
@@ -64,8 +65,8 @@ void hc_comms_close(void)
 static size_t add_bytes(size_t total, size_t count, const hiercoll_type *type)
 {
     size_t bytes;
-    bool overflow = __builtin_mul_overflow(count, hiercoll_type_size(type), &bytes) ||
-                    __builtin_add_overflow(total, bytes, &total);
+    bool overflow =
+        ckd_mul(&bytes, count, hiercoll_type_size(type)) || ckd_add(&total, total, bytes);
     return overflow ? SIZE_MAX : total;
 }
 
@@ -102,8 +103,8 @@ static size_t agreed_bytes(const struct hc_comm *comm, const hiercoll_call *call
  * whose turn a pending MPI_Comm_idup makes uncertain. */
 static int exchange_now(void *comm, const void *mine, void *all, size_t bytes, void **pending)
 {
-    *pending = NULL;
-    return hc_adapter_allgather(comm, mine, all, (int)bytes, NULL);
+    *pending = nullptr;
+    return hc_adapter_allgather(comm, mine, all, (int)bytes, nullptr);
 }
 
 static int exchange_later(void *self, const void *mine, void *all, size_t bytes, void **pending)

@@ -21,7 +21,7 @@ bool hc_map_insert(struct hc_map *map, uintptr_t key, void *value)
 static void *vacate(struct hc_map_node *node)
 {
     void *value = node->value;
-    atomic_store_explicit(&node->value, NULL, memory_order_relaxed);
+    atomic_store_explicit(&node->value, nullptr, memory_order_relaxed);
     atomic_store_explicit(&node->key, 0, memory_order_release);
     return value;
 }
@@ -29,12 +29,12 @@ static void *vacate(struct hc_map_node *node)
 void *hc_map_remove(struct hc_map *map, uintptr_t key)
 {
     struct hc_map_node *node = hc_map_search(hc_map_bucket(map, key), key);
-    return node ? vacate(node) : NULL;
+    return node ? vacate(node) : nullptr;
 }
 
 static void release_node(struct hc_map_node *node, void (*release)(void *value))
 {
-    void *value = node->key ? vacate(node) : NULL;
+    void *value = node->key ? vacate(node) : nullptr;
     if (value && release)
         release(value);
 }
@@ -44,7 +44,7 @@ void hc_map_clear(struct hc_map *map, void (*release)(void *value))
     for (size_t i = 0; i < 1 << HC_MAP_BITS; i++) {
         struct hc_map_node *bucket = &map->buckets[i];
         struct hc_map_node *next = bucket->next;
-        bucket->next = NULL;
+        bucket->next = nullptr;
         release_node(bucket, release);
         for (struct hc_map_node *node = next; node; node = next) {
             next = node->next;

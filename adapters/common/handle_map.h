@@ -3,7 +3,6 @@
 #define HC_ADAPTERS_HANDLE_MAP_H
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -38,7 +37,7 @@ static inline struct hc_map_node *hc_map_search(struct hc_map_node *node, uintpt
 static inline void *hc_map_find(struct hc_map *map, uintptr_t key)
 {
     struct hc_map_node *node = hc_map_search(hc_map_bucket(map, key), key);
-    return node ? atomic_load_explicit(&node->value, memory_order_relaxed) : NULL;
+    return node ? atomic_load_explicit(&node->value, memory_order_relaxed) : nullptr;
 }
 
 /* The key must be new and not 0. False when out of memory. */

@@ -4,6 +4,6 @@
 #include "common/process.h"
 #include "preload/preload.h"
 
-__attribute__((visibility("hidden"))) void hc_memory_attach(hc_intercept *intercept);
+[[gnu::visibility("hidden")]] void hc_memory_attach(hc_intercept *intercept);
 
 #endif

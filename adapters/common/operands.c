@@ -11,7 +11,7 @@ static void free_arrays(struct hc_operands *operands)
         free(operands->arrays[side].counts);
         free(operands->arrays[side].displacements);
         free(operands->arrays[side].types);
-        operands->arrays[side] = (struct hc_arrays){0};
+        operands->arrays[side] = (struct hc_arrays){};
     }
     operands->ranks = 0;
 }
@@ -52,7 +52,7 @@ int hc_operands_user_op(struct hc_operands *operands, MPI_Op op, MPI_Datatype ty
         PMPI_Op_commutative(op, &commutative) != MPI_SUCCESS)
         return HC_TO_HOST;
     const hiercoll_op **own = &operands->user_ops[commutative != 0];
-    if (!*own && hiercoll_op_create(apply_user_op, commutative, operands, NULL, own))
+    if (!*own && hiercoll_op_create(apply_user_op, commutative, operands, nullptr, own))
         return MPI_ERR_NO_MEM;
     operands->op = op;
     operands->type = type;
@@ -101,5 +101,5 @@ void hc_operands_free(struct hc_operands *operands)
     free(operands->held);
     hiercoll_op_free(operands->user_ops[false]);
     hiercoll_op_free(operands->user_ops[true]);
-    *operands = (struct hc_operands){0};
+    *operands = (struct hc_operands){};
 }

@@ -35,7 +35,7 @@ int hc_decline(const char *name, const char *reason)
 static bool any_file_matches(const char *pattern)
 {
     glob_t matches;
-    bool found = glob(pattern, GLOB_NOSORT, NULL, &matches) == 0;
+    bool found = glob(pattern, GLOB_NOSORT, nullptr, &matches) == 0;
     globfree(&matches);
     return found;
 }
@@ -86,18 +86,17 @@ static hiercoll_runtime *create_runtime(void)
         if (options.rank == 0)
             fprintf(stderr, "hiercoll: MPI_TAG_UB is below %d, so MPI runs its own collectives\n",
                     HIERCOLL_TAG_LIMIT);
-        return NULL;
+        return nullptr;
     }
-    hiercoll_runtime *runtime = NULL;
-    return hiercoll_runtime_create(&options, &runtime) == HIERCOLL_OK ? runtime : NULL;
+    hiercoll_runtime *runtime = nullptr;
+    return hiercoll_runtime_create(&options, &runtime) == HIERCOLL_OK ? runtime : nullptr;
 }
 
-static int stop(MPI_Comm self, int keyval, void *value, void *extra)
+static int stop(MPI_Comm, int, void *, void *)
 {
-    (void)self, (void)keyval, (void)value, (void)extra;
     hiercoll_runtime *runtime = hc_process.runtime;
     hc_family_close();
-    hc_process.runtime = NULL;
+    hc_process.runtime = nullptr;
     hc_comms_close();
     hiercoll_runtime_destroy(runtime);
     hc_adapter_stop();
@@ -109,8 +108,8 @@ static int stop(MPI_Comm self, int keyval, void *value, void *extra)
 static void stop_at_finalize(void)
 {
     int keyval;
-    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop, &keyval, NULL);
-    PMPI_Comm_set_attr(MPI_COMM_SELF, keyval, NULL);
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop, &keyval, nullptr);
+    PMPI_Comm_set_attr(MPI_COMM_SELF, keyval, nullptr);
     PMPI_Comm_free_keyval(&keyval);
 }
 

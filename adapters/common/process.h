@@ -16,8 +16,8 @@
 #pragma GCC visibility push(hidden)
 
 #define HC_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define HC_COLD __attribute__((cold, noinline))
-#define HC_INLINE static inline __attribute__((always_inline))
+#define HC_COLD [[gnu::cold, gnu::noinline]]
+#define HC_INLINE [[gnu::always_inline]] static inline
 #define HC_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Adapters pass MPI error codes around, and this one: the host must run the call. */

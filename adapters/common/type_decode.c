@@ -31,7 +31,7 @@ static bool is_predefined(int combiner)
 #if MPI_VERSION >= 4 && !defined(OPEN_MPI)
 static struct contents read_envelope(MPI_Datatype handle)
 {
-    struct contents c = {0};
+    struct contents c = {};
     PMPI_Type_get_envelope_c(handle, &c.int_count, &c.address_count, &c.large_count, &c.part_count,
                              &c.combiner);
     return c;
@@ -53,9 +53,8 @@ static struct contents read_envelope(MPI_Datatype handle)
 }
 
 static int read_arrays(MPI_Datatype handle, struct contents *c, int *ints, MPI_Aint *addresses,
-                       MPI_Count *large)
+                       MPI_Count *)
 {
-    (void)large;
     return PMPI_Type_get_contents(handle, (int)c->int_count, (int)c->address_count,
                                   (int)c->part_count, ints, addresses, c->handles);
 }
@@ -82,7 +81,7 @@ static void merge_numbers(struct contents *c, const int *ints, const MPI_Aint *a
  */
 static bool read_contents(MPI_Datatype handle, struct contents *c)
 {
-    _Static_assert(sizeof(MPI_Count) == sizeof(void *), "every entry fits a word");
+    static_assert(sizeof(MPI_Count) == sizeof(void *), "every entry fits a word");
     MPI_Count numbers = c->int_count + c->address_count + c->large_count;
     c->numbers = malloc((size_t)(2 * (numbers + c->part_count) + 1) * sizeof *c->numbers);
     if (!c->numbers)
@@ -93,7 +92,7 @@ static bool read_contents(MPI_Datatype handle, struct contents *c)
     c->handles = (MPI_Datatype *)(c->numbers + 2 * numbers);
     c->parts = (const hiercoll_type **)(c->numbers + 2 * numbers + c->part_count);
     for (MPI_Count i = 0; i <= c->part_count; i++)
-        c->parts[i] = NULL;
+        c->parts[i] = nullptr;
     if (read_arrays(handle, c, ints, addresses, large) != MPI_SUCCESS) {
         free(c->numbers);
         return false;
@@ -123,10 +122,10 @@ static void free_contents(struct contents *c)
 static const hiercoll_type *resize(const hiercoll_type *part, ptrdiff_t lower_bound,
                                    ptrdiff_t extent)
 {
-    const hiercoll_type *type = NULL;
+    const hiercoll_type *type = nullptr;
     bool made = part && hiercoll_type_resized(part, lower_bound, extent, &type) == HIERCOLL_OK;
     hiercoll_type_free(part);
-    return made ? type : NULL;
+    return made ? type : nullptr;
 }
 
 /* The four indexed constructors: a count, one length or many, then displacements in `unit`s. */
@@ -182,12 +181,12 @@ static const hiercoll_type *select_dimension(const hiercoll_type *part, struct d
     ptrdiff_t rest = left - whole * d.period;
     size_t lengths[] = {1, d.period > 0 && rest > 0 ? (size_t)rest : 0};
     ptrdiff_t displacements[] = {d.start * extent, (d.start + whole * d.period) * extent};
-    const hiercoll_type *parts[] = {NULL, part}, *type = NULL;
+    const hiercoll_type *parts[] = {nullptr, part}, *type = nullptr;
     if (hiercoll_type_vector((size_t)whole, (size_t)d.length, d.period * extent, part, &parts[0]))
-        return NULL;
+        return nullptr;
     bool made = hiercoll_type_struct(2, lengths, displacements, parts, &type) == HIERCOLL_OK;
     hiercoll_type_free(parts[0]);
-    return made ? resize(type, 0, d.size * extent) : NULL;
+    return made ? resize(type, 0, d.size * extent) : nullptr;
 }
 
 static hiercoll_status make_array(const struct contents *c, const hiercoll_type **type)
@@ -263,7 +262,7 @@ static const hiercoll_type *match_host(const hiercoll_type *type, MPI_Datatype h
     PMPI_Type_get_extent_x(handle, &lower_bound, &extent);
     if (hiercoll_type_size(type) != (size_t)size) {
         hiercoll_type_free(type);
-        return NULL;
+        return nullptr;
     }
     /* Only the extent places data: a lower bound matters to the extents that we overrule. */
     return hiercoll_type_extent(type) == extent ? type : resize(type, lower_bound, extent);
@@ -272,7 +271,7 @@ static const hiercoll_type *match_host(const hiercoll_type *type, MPI_Datatype h
 static struct hc_mpi_type decode(MPI_Datatype handle, struct budget *budget)
 {
     if (!hc_adapter_can_decode(handle))
-        return (struct hc_mpi_type){0};
+        return (struct hc_mpi_type){};
     struct contents c = read_envelope(handle);
     const struct hc_mpi_type *known;
     if (is_predefined(c.combiner)) {
@@ -281,15 +280,15 @@ static struct hc_mpi_type decode(MPI_Datatype handle, struct budget *budget)
                       (known->ops || known->type == HIERCOLL_BYTE);
         return shared ? *known : hc_type_predefined(handle, c.combiner);
     }
-    const hiercoll_type *type = NULL;
+    const hiercoll_type *type = nullptr;
     if (!read_contents(handle, &c))
-        return (struct hc_mpi_type){0};
+        return (struct hc_mpi_type){};
     bool made = decode_parts(&c, budget) && construct(&c, &type) == HIERCOLL_OK;
     free_contents(&c);
-    return (struct hc_mpi_type){.type = made ? match_host(type, handle) : NULL};
+    return (struct hc_mpi_type){.type = made ? match_host(type, handle) : nullptr};
 }
 
 struct hc_mpi_type hc_type_decode(MPI_Datatype handle)
 {
-    return decode(handle, &(struct budget){0});
+    return decode(handle, &(struct budget){});
 }

@@ -157,8 +157,8 @@ struct hc_mpi_type hc_type_predefined(MPI_Datatype handle, int combiner)
         if (hiercoll_type_size(type) == (size_t)size && hiercoll_type_extent(type) == extent)
             return (struct hc_mpi_type){.type = type, .ops = family.ops};
     }
-    struct hc_mpi_type bytes = {0};
+    struct hc_mpi_type bytes = {};
     if (size != extent || hiercoll_type_contiguous((size_t)size, HIERCOLL_BYTE, &bytes.type))
-        bytes.type = NULL;
+        bytes.type = nullptr;
     return bytes;
 }

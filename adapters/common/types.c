@@ -16,9 +16,8 @@ static void free_known(void *known)
     free(known);
 }
 
-static int forget(MPI_Datatype handle, int key, void *value, void *extra)
+static int forget(MPI_Datatype handle, int, void *, void *)
 {
-    (void)key, (void)value, (void)extra;
     hc_lock();
     void *known = hc_map_remove(&hc_known_types, (uintptr_t)handle);
     hc_unlock();
@@ -40,13 +39,13 @@ void hc_types_open(void)
     };
     for (size_t i = 0; i < HC_LENGTH(ops); i++)
         hc_map_insert(&hc_predefined_ops, (uintptr_t)ops[i].handle, (void *)ops[i].op);
-    PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, forget, &keyval, NULL);
+    PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, forget, &keyval, nullptr);
 }
 
 void hc_types_close(void)
 {
     hc_map_clear(&hc_known_types, free_known);
-    hc_map_clear(&hc_predefined_ops, NULL);
+    hc_map_clear(&hc_predefined_ops, nullptr);
     PMPI_Type_free_keyval(&keyval);
 }
 
@@ -122,7 +121,7 @@ static const struct hc_mpi_type *remember(MPI_Datatype handle, struct hc_mpi_typ
         free_known(fresh);
         return known;
     }
-    return PMPI_Type_set_attr(handle, keyval, NULL) == MPI_SUCCESS ? fresh : NULL;
+    return PMPI_Type_set_attr(handle, keyval, nullptr) == MPI_SUCCESS ? fresh : nullptr;
 }
 
 int hc_type_learn(MPI_Datatype handle, const struct hc_mpi_type **type)

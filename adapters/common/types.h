@@ -28,7 +28,7 @@ HC_INLINE int hc_type_find(MPI_Datatype handle, const struct hc_mpi_type **type)
 {
     *type = hc_map_find(&hc_known_types, (uintptr_t)handle);
     if (HC_UNLIKELY(!*type)) {
-        const struct hc_mpi_type *learned = NULL; /* keeps the caller's variable in a register */
+        const struct hc_mpi_type *learned = nullptr; /* keeps the caller's variable in a register */
         int code = hc_type_learn(handle, &learned);
         *type = learned;
         return code;

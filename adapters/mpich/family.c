@@ -13,7 +13,7 @@ enum { IDLE_POLLS = 10000 };
 static atomic_bool task_running;
 
 /* The host's progress engine must not be entered from within its own hook. */
-static _Thread_local bool inside_hook;
+static thread_local bool inside_hook;
 
 bool hc_family_open(void)
 {
@@ -32,11 +32,10 @@ static bool has_pending_requests(void)
     return pending;
 }
 
-static int on_progress(void *task)
+static int on_progress(void *)
 {
     static unsigned idle_polls; /* the host polls its tasks under a lock */
-    (void)task;
-    if (hc_process.polling) /* MPI_Finalize begins by waiting for all tasks */
+    if (hc_process.polling)     /* MPI_Finalize begins by waiting for all tasks */
         return ASYNC_DONE;
     idle_polls = has_pending_requests() ? 0 : idle_polls + 1;
     if (idle_polls < IDLE_POLLS)
@@ -56,7 +55,7 @@ void hc_family_hook(void)
         atomic_thread_fence(memory_order_seq_cst);
     if (HC_UNLIKELY(!atomic_load_explicit(&task_running, memory_order_relaxed)) &&
         !atomic_exchange(&task_running, true))
-        async_start(on_progress, NULL, STREAM_NULL);
+        async_start(on_progress, nullptr, STREAM_NULL);
 }
 
 void hc_family_close(void) {}
@@ -99,8 +98,4 @@ bool hc_family_may_be_comm(MPI_Comm comm) { return is_live_kind_of(comm, MPI_COM
 bool hc_family_may_be_op(MPI_Op op) { return is_live_kind_of(op, MPI_OP_NULL); }
 #endif
 
-bool hc_family_refuses_alias(hiercoll_collective collective, size_t count)
-{
-    (void)collective, (void)count;
-    return true;
-}
+bool hc_family_refuses_alias(hiercoll_collective, size_t) { return true; }

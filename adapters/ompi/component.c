@@ -8,12 +8,11 @@
 static int priority = 95; /* above HAN and hcoll */
 
 /* Modules for MPI_COMM_WORLD are enabled too early to call MPI. */
-static void at_end_of_init(int argc, char **argv, int requested, int *provided)
+static void at_end_of_init(int, char **, int, int *)
 {
-    (void)argc, (void)argv, (void)requested, (void)provided;
     Dl_info host;
     void *library =
-        dladdr(ompi_comm_dup, &host) ? dlopen(host.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+        dladdr(ompi_comm_dup, &host) ? dlopen(host.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
     if (library && hc_process_start(library))
         hc_modules_start();
 }
@@ -22,19 +21,18 @@ static ompi_hook_base_component_t init_hook = {.hookm_mpi_init_bottom = at_end_o
 
 static int register_parameters(void);
 
-static int init_query(bool progress_threads, bool mpi_threads)
+static int init_query(bool, bool)
 {
-    (void)progress_threads, (void)mpi_threads;
     return priority < 0 ? OMPI_ERR_NOT_AVAILABLE : ompi_hook_base_register_callbacks(&init_hook);
 }
 
 static mca_coll_base_module_t *comm_query(ompi_communicator_t *comm, int *result)
 {
     *result = priority;
-    return hc_process.runtime || OMPI_COMM_IS_INTRINSIC(comm) ? hc_module_create() : NULL;
+    return hc_process.runtime || OMPI_COMM_IS_INTRINSIC(comm) ? hc_module_create() : nullptr;
 }
 
-__attribute__((visibility("default")))
+[[gnu::visibility("default")]]
 const mca_coll_base_component_t mca_coll_hiercoll_component = {
     .collm_version =
         {
@@ -53,7 +51,7 @@ static int register_parameters(void)
 {
     mca_base_component_var_register(&mca_coll_hiercoll_component.collm_version, "priority",
                                     "Priority of the hiercoll component; below 0 disables it",
-                                    MCA_BASE_VAR_TYPE_INT, NULL, 0, 0, OPAL_INFO_LVL_6,
+                                    MCA_BASE_VAR_TYPE_INT, nullptr, 0, 0, OPAL_INFO_LVL_6,
                                     MCA_BASE_VAR_SCOPE_READONLY, &priority);
     return OMPI_SUCCESS;
 }

@@ -4,14 +4,14 @@
 #include "common/memory.h"
 #include "ompi/component.h"
 
-__attribute__((visibility("default"))) hc_attach hiercoll_adapter_attach;
+[[gnu::visibility("default")]] hc_attach hiercoll_adapter_attach;
 
 /* NULL unless calls on that communicator may use its context. */
 HC_INLINE hc_module_t *open_module(mca_coll_base_module_t *base)
 {
     hc_module_t *module = (hc_module_t *)base;
     return base && base->super.obj_class == OBJ_CLASS(hc_module_t) && module->comm.open ? module
-                                                                                        : NULL;
+                                                                                        : nullptr;
 }
 
 static int raise_error(MPI_Comm comm, int code)
@@ -26,7 +26,7 @@ static int raise_error(MPI_Comm comm, int code)
     static int direct_##Name(HC_PARAMETERS(BLOCKING, SHAPE, int, int))                             \
     {                                                                                              \
         hc_module_t *module =                                                                      \
-            comm && comm->c_coll ? open_module(comm->c_coll->coll_##name##_module) : NULL;         \
+            comm && comm->c_coll ? open_module(comm->c_coll->coll_##name##_module) : nullptr;      \
         if (HC_UNLIKELY(!module))                                                                  \
             return host_##Name(HC_ARGUMENTS(BLOCKING, SHAPE));                                     \
         int code = hc_run(&module->comm, HC_DESCRIBE(name, ID, SHAPE, int));                       \
@@ -54,9 +54,8 @@ HC_COLLECTIVES(DIRECT)
 #define CLAIM_PERSISTENT(Name)
 #define CLAIM(Name, name, MODE, ...) CLAIM_##MODE(Name)
 
-bool hiercoll_adapter_attach(void *library, hc_intercept *intercept)
+bool hiercoll_adapter_attach(void *, hc_intercept *intercept)
 {
-    (void)library;
     if (hc_process.runtime) {
         hc_memory_attach(intercept);
         HC_COLLECTIVES(CLAIM)

@@ -18,8 +18,8 @@ enum {
     BLOCKING_START = offsetof(mca_coll_base_comm_coll_t, coll_allgather),
     BLOCKING_BYTES = offsetof(mca_coll_base_comm_coll_t, coll_iallgather) - BLOCKING_START,
 };
-_Static_assert(BLOCKING_BYTES == sizeof(void *) * 2 * HIERCOLL_COLLECTIVE_COUNT,
-               "the blocking entries lie together");
+static_assert(BLOCKING_BYTES == sizeof(void *) * 2 * HIERCOLL_COLLECTIVE_COUNT,
+              "the blocking entries lie together");
 
 static void swap_blocking_entries(hc_module_t *module, MPI_Comm comm)
 {
@@ -135,7 +135,7 @@ static int enable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
 void hc_modules_start(void)
 {
     Dl_info info;
-    const ElfW(Sym) *symbol = NULL;
+    const ElfW(Sym) *symbol = nullptr;
     void *function = hc_host_function("Iallreduce");
     if (dladdr1(function, &info, (void **)&symbol, RTLD_DL_SYMENT) && symbol) {
         public_iallreduce.start = (uintptr_t)function;
@@ -150,9 +150,9 @@ void hc_modules_start(void)
 static void construct(hc_module_t *module)
 {
     module->super.coll_module_enable = enable;
-    module->comm = (struct hc_comm){0};
+    module->comm = (struct hc_comm){};
     module->declined = false;
-    module->previous = (mca_coll_base_comm_coll_t){0};
+    module->previous = (mca_coll_base_comm_coll_t){};
 }
 
 static void destruct(hc_module_t *module)

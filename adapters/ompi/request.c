@@ -15,7 +15,7 @@ static hc_request_t *spares;
 static void construct(hc_request_t *request)
 {
     request->super.super.req_type = OMPI_REQUEST_COLL;
-    request->operands = (struct hc_operands){0};
+    request->operands = (struct hc_operands){};
 }
 
 static void destruct(hc_request_t *request) { hc_operands_free(&request->operands); }
@@ -86,11 +86,7 @@ static int free_request(ompi_request_t **handle)
     return OMPI_SUCCESS;
 }
 
-static int refuse_cancel(ompi_request_t *request, int complete)
-{
-    (void)request, (void)complete;
-    return MPI_ERR_REQUEST;
-}
+static int refuse_cancel(ompi_request_t *, int) { return MPI_ERR_REQUEST; }
 
 int hc_component_begin(struct hc_comm *comm, const struct hc_mpi_call *call, enum hc_mode mode,
                        ompi_request_t **result)
@@ -110,7 +106,7 @@ int hc_component_begin(struct hc_comm *comm, const struct hc_mpi_call *call, enu
     base->req_cancel = refuse_cancel;
     base->req_mpi_object.comm = comm->handle;
     OBJ_RETAIN(comm->handle);
-    request->super.data.objs.objs[0] = request->super.data.objs.objs[1] = NULL;
+    request->super.data.objs.objs[0] = request->super.data.objs.objs[1] = nullptr;
     if (mode == HC_NONBLOCKING)
         activate(request);
     return MPI_SUCCESS;

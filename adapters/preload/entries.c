@@ -22,9 +22,8 @@ struct nth_object {
     const char *path;
 };
 
-static int find_nth_object(struct dl_phdr_info *object, size_t size, void *data)
+static int find_nth_object(struct dl_phdr_info *object, size_t, void *data)
 {
-    (void)size;
     struct nth_object *wanted = data;
     wanted->path = object->dlpi_name;
     return wanted->index-- == 0;
@@ -42,7 +41,7 @@ void *hc_next_symbol(const char *symbol)
     /* Python and its like load MPI privately, where RTLD_NEXT does not look. Object 0 is the
      * program. The loader must not be called from within its own iteration. */
     for (size_t index = 1; !address; index++) {
-        struct nth_object object = {index, NULL};
+        struct nth_object object = {index, nullptr};
         if (!dl_iterate_phdr(find_nth_object, &object))
             break;
         void *handle = dlopen(object.path, RTLD_LAZY | RTLD_NOLOAD);
@@ -50,7 +49,7 @@ void *hc_next_symbol(const char *symbol)
             continue;
         address = dlsym(handle, symbol);
         if (address && is_ours(address))
-            address = NULL;
+            address = nullptr;
         dlclose(handle);
     }
     return address;
@@ -70,7 +69,7 @@ void *hc_next_function(const char *symbol)
 #define ENTRY(symbol, parameters, arguments)                                                       \
     static int bind_##symbol parameters;                                                           \
     static void *_Atomic slot_##symbol = (void *)bind_##symbol;                                    \
-    __attribute__((visibility("default"))) int symbol parameters;                                  \
+    [[gnu::visibility("default")]] int symbol parameters;                                          \
     int symbol parameters                                                                          \
     {                                                                                              \
         int(*next) parameters = atomic_load_explicit(&slot_##symbol, memory_order_acquire);        \

@@ -55,7 +55,7 @@ static void find_host(void)
     host.path = info.dli_fname;
     host.library = dlopen(host.path, RTLD_LAZY | RTLD_NOLOAD);
     int (*get_version)(char *, int *) =
-        host.library ? dlsym(host.library, "PMPI_Get_library_version") : NULL;
+        host.library ? dlsym(host.library, "PMPI_Get_library_version") : nullptr;
     int length;
     if (!get_version || get_version(host.version, &length) != 0)
         snprintf(host.version, sizeof host.version, "%s", host.path);
@@ -81,7 +81,7 @@ static const struct adapter *recognise(void)
     bool like_mpich = starts_with(host.version, "MPICH") || starts_with(host.version, "MVAPICH") ||
                       starts_with(host.version, "Intel(R) MPI");
     bool has_mpi_4 = dlsym(host.library, "PMPI_Allreduce_c");
-    return like_mpich && has_mpi_4 ? &adapters[MPICH_SHIM] : NULL;
+    return like_mpich && has_mpi_4 ? &adapters[MPICH_SHIM] : nullptr;
 }
 
 static const struct adapter *requested(void)
@@ -90,7 +90,7 @@ static const struct adapter *requested(void)
     for (size_t i = 0; option && i < sizeof adapters / sizeof *adapters; i++)
         if (strcmp(option, adapters[i].option) == 0)
             return i == OMPI_COMPONENT && !component_fits() ? &adapters[OMPI_SHIM] : &adapters[i];
-    return NULL;
+    return nullptr;
 }
 
 static bool is_for_open_mpi(const struct adapter *adapter)
@@ -102,7 +102,7 @@ static void give_up(const char *why, const char *detail)
 {
     fprintf(stderr, "hiercoll: %s (%s); %s runs unchanged\n", why, detail,
             program_invocation_short_name);
-    host.adapter = NULL;
+    host.adapter = nullptr;
 }
 
 static void choose_adapter(void)
@@ -136,7 +136,7 @@ static void offer_component(void)
     if (asprintf(&path, "%.*s:%s", folder_length, host.adapter_path,
                  before ? before : "SYSTEM_DEFAULT:USER_DEFAULT") < 0)
         return;
-    host.component_path_before = before ? strdup(before) : NULL;
+    host.component_path_before = before ? strdup(before) : nullptr;
     setenv(COMPONENT_PATH, path, 1);
     free(path);
 }
@@ -165,7 +165,7 @@ static bool attach_adapter(void)
     /* A shim is linked to no MPI, so the host's symbols must be global. */
     dlopen(host.path, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
     void *adapter = dlopen(host.adapter_path, RTLD_NOW);
-    hc_attach *attach = adapter ? dlsym(adapter, HC_ATTACH_SYMBOL) : NULL;
+    hc_attach *attach = adapter ? dlsym(adapter, HC_ATTACH_SYMBOL) : nullptr;
     if (!attach)
         give_up("can't load the adapter", dlerror());
     return attach && attach(host.library, intercept);
@@ -200,7 +200,7 @@ static int after_init(int code)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parameter lists
 #define INIT(symbol, parameters, arguments)                                                        \
-    __attribute__((visibility("default"))) int symbol parameters;                                  \
+    [[gnu::visibility("default")]] int symbol parameters;                                          \
     int symbol parameters                                                                          \
     {                                                                                              \
         before_init();                                                                             \
@@ -225,15 +225,15 @@ static struct {
 
 static long children_faults(void)
 {
-    struct rusage usage = {0};
+    struct rusage usage = {};
     getrusage(RUSAGE_CHILDREN, &usage);
     return usage.ru_minflt;
 }
 
-__attribute__((constructor)) static void note_launch(void)
+[[gnu::constructor]] static void note_launch(void)
 {
     const char *pid = getenv(HC_ENV_PID);
-    if (!pid || strtol(pid, NULL, 10) != getpid())
+    if (!pid || strtol(pid, nullptr, 10) != getpid())
         return;
     launched.errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 10);
     if (launched.errors < 0 || fstat(launched.errors, &launched.errors_identity) != 0)
@@ -242,7 +242,7 @@ __attribute__((constructor)) static void note_launch(void)
     launched.children_faults = children_faults();
 }
 
-__attribute__((destructor)) static void explain_unused(void)
+[[gnu::destructor]] static void explain_unused(void)
 {
     struct stat now;
     bool had_children = children_faults() != launched.children_faults;

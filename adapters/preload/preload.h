@@ -2,8 +2,6 @@
 #ifndef HC_ADAPTERS_PRELOAD_H
 #define HC_ADAPTERS_PRELOAD_H
 
-#include <stdbool.h>
-
 #define HC_PRELOAD_FILE "libhiercoll-preload.so"
 
 /* hiercoll-run's options, and its process id, travel in these variables. */

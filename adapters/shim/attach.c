@@ -2,7 +2,7 @@
 #include "common/provided.h"
 #include "shim/requests.h"
 
-__attribute__((visibility("default"))) hc_attach hiercoll_adapter_attach;
+[[gnu::visibility("default")]] hc_attach hiercoll_adapter_attach;
 
 static hc_intercept *intercept_later;
 

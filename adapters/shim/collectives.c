@@ -22,12 +22,12 @@ static int offer_request(MPI_Comm handle, const struct hc_mpi_call *call, enum h
     if (HC_UNLIKELY(!token || !hc_process.runtime))
         return hc_decline(call->name, HC_INVALID_REASON);
     struct hc_comm *comm = hc_shim_comm(handle);
-    struct hc_request *request = comm ? hc_request_take() : NULL;
+    struct hc_request *request = comm ? hc_request_take() : nullptr;
     if (HC_UNLIKELY(!request))
         return MPI_ERR_NO_MEM;
     int code = hc_begin(comm, call, mode, &request->operands, &request->collective);
     if (HC_UNLIKELY(code)) {
-        request->collective = NULL;
+        request->collective = nullptr;
         hc_request_give_back(request);
         return code;
     }

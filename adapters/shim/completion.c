@@ -10,14 +10,14 @@ static MPI_Status empty_status;
 static struct hc_request *find_active(MPI_Request handle)
 {
     struct hc_request *request = hc_request_find(handle);
-    return request && request->active ? request : NULL;
+    return request && request->active ? request : nullptr;
 }
 
 static int count_active(int count, const MPI_Request *requests)
 {
     int active = 0;
     for (int i = 0; requests && i < count; i++)
-        active += find_active(requests[i]) != NULL;
+        active += find_active(requests[i]) != nullptr;
     return active;
 }
 
@@ -124,7 +124,7 @@ static bool host_went_ahead(int code)
 
 static int test_one(MPI_Request *handle, int *flag, MPI_Status *status, bool consume)
 {
-    struct hc_request *request = handle && flag ? find_active(*handle) : NULL;
+    struct hc_request *request = handle && flag ? find_active(*handle) : nullptr;
     if (!request) {
         hc_shim_must_poll();
         return consume ? hc_host.Test(handle, flag, status)
@@ -150,7 +150,7 @@ static int test_all(int count, MPI_Request *requests, int *flag, MPI_Status *sta
             hc_family_progress();
             return MPI_SUCCESS;
         }
-        any_ours |= request != NULL;
+        any_ours |= request != nullptr;
     }
     int code = peeked ? hc_host.Request_get_status_all(count, peeked, flag, statuses)
                       : hc_host.Testall(count, requests, flag, statuses);
@@ -172,7 +172,7 @@ static int test_any(int count, MPI_Request *requests, int *index, int *flag, MPI
             *flag = true;
             return conclude_one(request, &requests[i], !peeked, status);
         }
-        ours_pending |= request != NULL;
+        ours_pending |= request != nullptr;
     }
     int code = peeked ? hc_host.Request_get_status_any(count, peeked, index, flag, status)
                       : hc_host.Testany(count, requests, index, flag, status);
@@ -229,7 +229,7 @@ static MPI_Request *without_tokens(int count, const MPI_Request *requests)
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parameter lists
 #define UNPACK(...) __VA_ARGS__
 #define TEST_AND_PEEK(which, parameters, arguments)                                                \
-    static int shim_Test##which parameters { return test_##which(UNPACK arguments, NULL); }        \
+    static int shim_Test##which parameters { return test_##which(UNPACK arguments, nullptr); }     \
     static int shim_Request_get_status_##which parameters                                          \
     {                                                                                              \
         if (count <= 0 || !requests)                                                               \
@@ -250,7 +250,7 @@ HC_ON_SOME(TEST_AND_PEEK, some)
 
 static int shim_Wait(MPI_Request *handle, MPI_Status *status)
 {
-    struct hc_request *request = handle ? find_active(*handle) : NULL;
+    struct hc_request *request = handle ? find_active(*handle) : nullptr;
     return request ? conclude_one(request, handle, true, status)
                    : hc_shim_wait_host(handle, status);
 }
@@ -276,7 +276,7 @@ static int shim_Waitany(int count, MPI_Request *requests, int *index, MPI_Status
     bool ours = count_active(count, requests) > 0;
     for (unsigned polls = 0; ours || hc_shim_must_poll(); hc_shim_pause(&polls)) {
         int done = 0;
-        int code = test_any(count, requests, index, &done, status, NULL);
+        int code = test_any(count, requests, index, &done, status, nullptr);
         if (code || done)
             return code;
     }
@@ -288,7 +288,7 @@ static int shim_Waitsome(int count, MPI_Request *requests, int *found, int *indi
 {
     bool ours = count_active(count, requests) > 0;
     for (unsigned polls = 0; ours || hc_shim_must_poll(); hc_shim_pause(&polls)) {
-        int code = test_some(count, requests, found, indices, statuses, NULL);
+        int code = test_some(count, requests, found, indices, statuses, nullptr);
         if (code || *found != 0)
             return code;
     }
@@ -299,7 +299,7 @@ static int shim_Waitsome(int count, MPI_Request *requests, int *found, int *indi
 
 static int shim_Start(MPI_Request *handle)
 {
-    struct hc_request *request = handle ? hc_request_find(*handle) : NULL;
+    struct hc_request *request = handle ? hc_request_find(*handle) : nullptr;
     if (!request)
         return hc_host.Start(handle);
     if (HC_UNLIKELY(request->active))
@@ -326,7 +326,7 @@ static int shim_Startall(int count, MPI_Request *requests)
 /* MPI forbids freeing or cancelling a collective that is still under way. */
 static int shim_Request_free(MPI_Request *handle)
 {
-    struct hc_request *request = handle ? hc_request_find(*handle) : NULL;
+    struct hc_request *request = handle ? hc_request_find(*handle) : nullptr;
     if (!request)
         return hc_host.Request_free(handle);
     if (request->active && !is_complete(request))
@@ -338,7 +338,7 @@ static int shim_Request_free(MPI_Request *handle)
 
 static int shim_Cancel(MPI_Request *handle)
 {
-    struct hc_request *request = handle ? hc_request_find(*handle) : NULL;
+    struct hc_request *request = handle ? hc_request_find(*handle) : nullptr;
     return request ? hc_shim_raise(request->comm, MPI_ERR_REQUEST) : hc_host.Cancel(handle);
 }
 

@@ -10,7 +10,7 @@ struct hc_map hc_shim_comms;
 static int comm_keyval;
 
 /* The program's delete callbacks may still run collectives on it, and must not revive it. */
-static _Thread_local MPI_Comm being_freed;
+static thread_local MPI_Comm being_freed;
 
 static void free_comm(void *comm)
 {
@@ -18,9 +18,8 @@ static void free_comm(void *comm)
     free(comm);
 }
 
-static int forget_comm(MPI_Comm handle, int keyval, void *value, void *extra)
+static int forget_comm(MPI_Comm handle, int, void *, void *)
 {
-    (void)keyval, (void)value, (void)extra;
     hc_lock();
     void *comm = hc_map_remove(&hc_shim_comms, (uintptr_t)handle);
     hc_unlock();
@@ -39,18 +38,18 @@ struct hc_comm *hc_shim_meet_comm(MPI_Comm handle)
         return &dying;
     struct hc_comm *comm = calloc(1, sizeof *comm);
     if (!comm)
-        return NULL;
+        return nullptr;
     hc_comm_init(comm, handle);
     hc_lock();
     bool added = hc_map_insert(&hc_shim_comms, (uintptr_t)handle, comm);
     hc_unlock();
     if (!added) {
         free_comm(comm);
-        return NULL;
+        return nullptr;
     }
     /* The predefined two last as long as we do. An attribute would end MPI_COMM_SELF earlier. */
     if (handle != MPI_COMM_WORLD && handle != MPI_COMM_SELF)
-        PMPI_Comm_set_attr(handle, comm_keyval, NULL);
+        PMPI_Comm_set_attr(handle, comm_keyval, nullptr);
     return comm;
 }
 
@@ -60,7 +59,7 @@ static int free_through(int (*host_free)(MPI_Comm *), MPI_Comm *handle)
         return host_free(handle);
     MPI_Comm outer = being_freed;
     being_freed = *handle;
-    forget_comm(*handle, 0, NULL, NULL);
+    forget_comm(*handle, 0, nullptr, nullptr);
     int code = host_free(handle);
     being_freed = outer;
     return code;
@@ -109,7 +108,7 @@ static bool hold(struct hc_map *map, uintptr_t key)
     struct hold *record = hc_map_find(map, key);
     if (!record && (record = calloc(1, sizeof *record)) && !hc_map_insert(map, key, record)) {
         free(record);
-        record = NULL;
+        record = nullptr;
     }
     if (record)
         record->holders++;
@@ -141,11 +140,7 @@ static bool defer_free(struct hc_map *map, uintptr_t key)
     return record;
 }
 
-bool hc_adapter_can_decode(MPI_Datatype type)
-{
-    (void)type;
-    return true;
-}
+bool hc_adapter_can_decode(MPI_Datatype) { return true; }
 
 bool hc_adapter_hold_type(MPI_Datatype type) { return hold(&held_types, (uintptr_t)type); }
 
@@ -181,7 +176,7 @@ static int shim_Op_free(MPI_Op *op)
 
 void hc_handles_attach(hc_intercept *intercept)
 {
-    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget_comm, &comm_keyval, NULL);
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget_comm, &comm_keyval, nullptr);
     HC_HANDLE_FUNCTIONS(HC_INTERCEPT)
 }
 

@@ -8,12 +8,13 @@ enum { POLLS_BEFORE_YIELDING = 200 };
 struct hc_map hc_shim_requests;
 static struct hc_request *spares;
 
-static HC_COLD struct hc_request *create_request(void)
+HC_COLD static struct hc_request *create_request(void)
 {
     struct hc_request *request = calloc(1, sizeof *request);
-    if (!request || PMPI_Recv_init(NULL, 0, MPI_BYTE, 0, 0, hc_process.channel, &request->token)) {
+    if (!request ||
+        PMPI_Recv_init(nullptr, 0, MPI_BYTE, 0, 0, hc_process.channel, &request->token)) {
         free(request);
-        return NULL;
+        return nullptr;
     }
     hc_lock();
     bool added = hc_map_insert(&hc_shim_requests, (uintptr_t)request->token, request);
@@ -22,7 +23,7 @@ static HC_COLD struct hc_request *create_request(void)
         return request;
     hc_host.Request_free(&request->token);
     free(request);
-    return NULL;
+    return nullptr;
 }
 
 struct hc_request *hc_request_take(void)
@@ -38,7 +39,7 @@ struct hc_request *hc_request_take(void)
 void hc_request_give_back(struct hc_request *request)
 {
     hiercoll_request_free(request->collective);
-    request->collective = NULL;
+    request->collective = nullptr;
     hc_operands_release(&request->operands);
     hc_lock();
     request->next_spare = spares;
@@ -59,7 +60,7 @@ static void destroy_request(void *value)
 void hc_requests_close(void)
 {
     hc_map_clear(&hc_shim_requests, destroy_request);
-    spares = NULL;
+    spares = nullptr;
 }
 
 void hc_shim_pause(unsigned *polls)

@@ -24,7 +24,7 @@ extern struct hc_map hc_shim_requests; /* from tokens */
 static inline struct hc_request *hc_request_find(MPI_Request handle)
 {
     struct hc_request *request = hc_map_find(&hc_shim_requests, (uintptr_t)handle);
-    return request && request->collective ? request : NULL;
+    return request && request->collective ? request : nullptr;
 }
 
 /* NULL when out of memory. */

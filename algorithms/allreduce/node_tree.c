@@ -73,13 +73,14 @@ static void describe_multi_leader(struct hc_composer *composer)
         int owners = (int)hc_max(hc_min(leaders, (size_t)composer->tier[tier].fewest), 1);
         leaders /= (size_t)owners;
         bool takes_part = highest == tier && group->size > 1;
-        hc_tiers_add(composer, tier, takes_part,
-                     (struct hc_phase){.algorithm = owners > 1 ? &hc_shared_reduce_to_owners : NULL,
-                                       .collective = HIERCOLL_REDUCE,
-                                       .parameter = owners,
-                                       .ring = tier,
-                                       .in = partial,
-                                       .out = out});
+        hc_tiers_add(
+            composer, tier, takes_part,
+            (struct hc_phase){.algorithm = owners > 1 ? &hc_shared_reduce_to_owners : nullptr,
+                              .collective = HIERCOLL_REDUCE,
+                              .parameter = owners,
+                              .ring = tier,
+                              .in = partial,
+                              .out = out});
         partial = takes_part ? out : partial;
         highest += highest == tier && group->rank < owners;
         cut->cuts[cut->depth++] = (struct hc_cut){owners, group->rank};

@@ -28,7 +28,7 @@ static void describe_around(struct hc_composer *composer, struct hc_phase leader
 
 static void describe(struct hc_composer *composer)
 {
-    describe_around(composer, (struct hc_phase){0});
+    describe_around(composer, (struct hc_phase){});
 }
 
 static void describe_multicast(struct hc_composer *composer)

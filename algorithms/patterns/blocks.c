@@ -179,7 +179,7 @@ int hc_cheapest_radix(const struct hc_shape *shape, double (*cost)(const struct 
 
 struct hc_traffic hc_radix_traffic(int members, int radix)
 {
-    struct hc_traffic traffic = {0};
+    struct hc_traffic traffic = {};
     for (size_t reach = 1; reach < (size_t)members; reach *= (size_t)radix) {
         traffic.rounds++;
         traffic.messages += (double)hc_min((size_t)radix, hc_divide_up((size_t)members, reach)) - 1;

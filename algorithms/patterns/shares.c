@@ -65,7 +65,7 @@ bool hc_spread_shares(const struct hc_shape *shape, unsigned number, struct hc_r
 
 struct hc_work hc_circulant_work(const struct hc_shape *shape)
 {
-    struct hc_work work = {0};
+    struct hc_work work = {};
     for (int held = shape->size; held > 1; held -= held / 2) {
         work.rounds++;
         work.messages += held / 2 > 1 ? 1.5 : 1; /* a run that wraps is two messages */

@@ -49,7 +49,7 @@ static inline int hc_leader_of(struct hc_members team, int root)
 /* Each split costs a round, in which one member deals with all the other parts. */
 static inline struct hc_work hc_split_work(const struct hc_shape *shape)
 {
-    struct hc_work work = {0};
+    struct hc_work work = {};
     for (int size = shape->size; size > 1; size = (size - 1) / shape->parameter + 1) {
         work.rounds++;
         work.messages += (size < shape->parameter ? size : shape->parameter) - 1;

@@ -8,32 +8,30 @@
 enum { PIPELINE_WINDOW = 4, MOST_CANDIDATES = 5 };
 
 /* What may be a phase: each takes any places for its IN and OUT. */
-static const struct hc_algorithm
-    *const candidates[2][HIERCOLL_COLLECTIVE_COUNT][MOST_CANDIDATES] =
-        {
-            [HC_SHARED_MEMORY] =
-                {
-                    [HIERCOLL_BARRIER] = {&hc_shared_barrier},
-                    [HIERCOLL_BCAST] = {&hc_shared_bcast},
-                    [HIERCOLL_REDUCE] = {&hc_shared_direct, &hc_shared_slices},
-                    [HIERCOLL_ALLREDUCE] = {&hc_shared_direct, &hc_shared_slices},
-                },
-            [HC_NETWORK] =
-                {
-                    [HIERCOLL_BARRIER] = {&hc_barrier_dissemination},
-                    [HIERCOLL_BCAST] = {&hc_bcast_knomial, &hc_bcast_chain, &hc_bcast_double_tree},
-                    [HIERCOLL_REDUCE] = {&hc_reduce_knomial, &hc_scan_chain, &hc_reduce_double_tree,
-                                         &hc_reduce_scatter_direct},
-                    [HIERCOLL_ALLREDUCE] = {&hc_allreduce_radix_exchange,
-                                            &hc_allreduce_recursive_doubling, &hc_allreduce_ring,
-                                            &hc_reduce_scatter_circulant,
-                                            &hc_reduce_scatter_direct},
-                    [HIERCOLL_REDUCE_SCATTER] = {&hc_reduce_scatter_circulant,
-                                                 &hc_reduce_scatter_direct},
-                    [HIERCOLL_REDUCE_SCATTER_BLOCK] = {&hc_reduce_scatter_circulant,
-                                                       &hc_reduce_scatter_direct},
-                    [HIERCOLL_EXSCAN] = {&hc_scan_chain, &hc_scan_doubling},
-                },
+static const struct hc_algorithm *const candidates[2][HIERCOLL_COLLECTIVE_COUNT][MOST_CANDIDATES] =
+    {
+        [HC_SHARED_MEMORY] =
+            {
+                [HIERCOLL_BARRIER] = {&hc_shared_barrier},
+                [HIERCOLL_BCAST] = {&hc_shared_bcast},
+                [HIERCOLL_REDUCE] = {&hc_shared_direct, &hc_shared_slices},
+                [HIERCOLL_ALLREDUCE] = {&hc_shared_direct, &hc_shared_slices},
+            },
+        [HC_NETWORK] =
+            {
+                [HIERCOLL_BARRIER] = {&hc_barrier_dissemination},
+                [HIERCOLL_BCAST] = {&hc_bcast_knomial, &hc_bcast_chain, &hc_bcast_double_tree},
+                [HIERCOLL_REDUCE] = {&hc_reduce_knomial, &hc_scan_chain, &hc_reduce_double_tree,
+                                     &hc_reduce_scatter_direct},
+                [HIERCOLL_ALLREDUCE] = {&hc_allreduce_radix_exchange,
+                                        &hc_allreduce_recursive_doubling, &hc_allreduce_ring,
+                                        &hc_reduce_scatter_circulant, &hc_reduce_scatter_direct},
+                [HIERCOLL_REDUCE_SCATTER] = {&hc_reduce_scatter_circulant,
+                                             &hc_reduce_scatter_direct},
+                [HIERCOLL_REDUCE_SCATTER_BLOCK] = {&hc_reduce_scatter_circulant,
+                                                   &hc_reduce_scatter_direct},
+                [HIERCOLL_EXSCAN] = {&hc_scan_chain, &hc_scan_doubling},
+            },
 };
 
 static bool needs_order(const struct hc_problem *problem)

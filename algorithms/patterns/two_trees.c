@@ -8,7 +8,7 @@ static int member_with(const struct hc_shape *shape, int tree, int label)
 
 struct hc_tree_node hc_two_trees_node(const struct hc_shape *shape, int tree)
 {
-    struct hc_tree_node node = {0};
+    struct hc_tree_node node = {};
     if (shape->size == 1)
         return node;
     int last = shape->size - 1, position = hc_around(shape->rank, -shape->root, shape->size);

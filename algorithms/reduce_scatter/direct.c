@@ -82,7 +82,7 @@ static double direct_cost(const struct hc_shape *shape)
                            direct_segment(shape)};
     struct hc_work after = shape->collective == HIERCOLL_ALLREDUCE ? hc_circulant_work(shape)
                            : shape->collective == HIERCOLL_REDUCE  ? swap
-                                                                   : (struct hc_work){0};
+                                                                   : (struct hc_work){};
     after.segment = swap.segment;
     return hc_network_cost(shape, swap) + hc_network_cost(shape, after);
 }

@@ -7,9 +7,7 @@ extern const struct hc_kernels hc_kernels_avx2, hc_kernels_avx512, hc_kernels_st
 
 static bool has_avx2(void)
 {
-    unsigned eax, ebx, ecx, edx; /* clang's builtin does not know F16C */
-    return __builtin_cpu_supports("avx2") && __get_cpuid(1, &eax, &ebx, &ecx, &edx) &&
-           (ecx & bit_F16C);
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("f16c");
 }
 
 static bool has_avx512(void)
@@ -43,5 +41,5 @@ const struct hc_kernels *hc_kernels_usable(size_t index)
     }
 #endif
     usable[count++] = &hc_kernels_baseline;
-    return index < count ? usable[index] : NULL;
+    return index < count ? usable[index] : nullptr;
 }

@@ -22,9 +22,9 @@
 
 #define HC_VECTOR __attribute__((vector_size(HC_VECTOR_BYTES)))
 #ifdef HC_SHARED_LOOPS /* instrumenting a copy of the loops for each kernel takes minutes */
-#define HC_INLINE __attribute__((noinline, unused)) static
+#define HC_INLINE [[gnu::noinline, maybe_unused]] static
 #else
-#define HC_INLINE __attribute__((always_inline)) static inline
+#define HC_INLINE [[gnu::always_inline]] static inline
 #endif
 
 typedef uint64_t hc_lanes HC_VECTOR; /* any vector, as bits */
@@ -44,7 +44,7 @@ HC_INLINE hc_lanes hc_load(const void *base, size_t at, size_t bytes)
         memcpy(&whole, (const char *)base + at, sizeof whole);
         return whole;
     }
-    uint64_t words[2] = {0};
+    uint64_t words[2] = {};
     memcpy(words, (const char *)base + at, bytes);
     return (hc_lanes){words[0], words[1]};
 }

@@ -1,12 +1,11 @@
 /* The kernels for wide floats and for uneven pairs. They follow the same rules as those in
  * vector.c. */
+#include "core/inline.h"
 #include "core/ops.h"
 
 #include <float.h>
 #include <math.h>
 #include <string.h>
-
-#define INLINE __attribute__((always_inline)) static inline
 
 typedef long double extended;
 #if LDBL_MANT_DIG == 113
@@ -17,9 +16,9 @@ __extension__ typedef __float128 quad;
 
 /* x87 uses 10 bytes of a long double. The rest are stored as zeros, so that results are equal. */
 #define USED_BYTES(value)                                                                          \
-    _Generic((value), extended : LDBL_MANT_DIG == 64 ? 10 : sizeof(value), default : sizeof(value))
+    _Generic((value), extended: LDBL_MANT_DIG == 64 ? 10 : sizeof(value), default: sizeof(value))
 
-INLINE void store_padded(char *to, const void *value, size_t used, size_t bytes)
+HC_INLINE void store_padded(char *to, const void *value, size_t used, size_t bytes)
 {
     memcpy(to, value, used);
     memset(to + used, 0, bytes - used);
@@ -48,27 +47,27 @@ INLINE void store_padded(char *to, const void *value, size_t used, size_t bytes)
     typedef struct {                                                                               \
         real re, im;                                                                               \
     } complex_##real;                                                                              \
-    INLINE real load_##real(const char *from)                                                      \
+    HC_INLINE real load_##real(const char *from)                                                   \
     {                                                                                              \
         real value;                                                                                \
         memcpy(&value, from, sizeof value);                                                        \
         return value;                                                                              \
     }                                                                                              \
-    INLINE void store_##real(char *to, real value)                                                 \
+    HC_INLINE void store_##real(char *to, real value)                                              \
     {                                                                                              \
         real settled = isunordered(value, value) ? (real)NAN : value;                              \
         store_padded(to, &settled, USED_BYTES(settled), sizeof settled);                           \
     }                                                                                              \
-    INLINE complex_##real load_complex_##real(const char *from)                                    \
+    HC_INLINE complex_##real load_complex_##real(const char *from)                                 \
     {                                                                                              \
         return (complex_##real){load_##real(from), load_##real(from + sizeof(real))};              \
     }                                                                                              \
-    INLINE void store_complex_##real(char *to, complex_##real value)                               \
+    HC_INLINE void store_complex_##real(char *to, complex_##real value)                            \
     {                                                                                              \
         store_##real(to, value.re);                                                                \
         store_##real(to + sizeof(real), value.im);                                                 \
     }                                                                                              \
-    INLINE real least_##real(real a, real b)                                                       \
+    HC_INLINE real least_##real(real a, real b)                                                    \
     {                                                                                              \
         if (isunordered(a, b))                                                                     \
             return NAN;                                                                            \
@@ -92,7 +91,7 @@ struct pairs {
     bool least;
 };
 
-INLINE int32_t index_of(struct pairs pairs, const char *pair)
+HC_INLINE int32_t index_of(struct pairs pairs, const char *pair)
 {
     int32_t index;
     memcpy(&index, pair + pairs.value_bytes, sizeof index);
@@ -101,7 +100,7 @@ INLINE int32_t index_of(struct pairs pairs, const char *pair)
 
 /* One pair wins whole. A NaN beats any number, and equal values go to the lower index. Pairs that
  * are still tied, such as -0 and +0 at one index, are ORed, so that order never matters. */
-INLINE const char *winner(struct pairs pairs, const char *a, const char *b, char *merged)
+HC_INLINE const char *winner(struct pairs pairs, const char *a, const char *b, char *merged)
 {
     struct comparison values = pairs.compare(a, b);
     if (__builtin_expect(values.less | values.greater, 1)) {
@@ -117,8 +116,8 @@ INLINE const char *winner(struct pairs pairs, const char *a, const char *b, char
     return merged;
 }
 
-INLINE hiercoll_status fold_pairs(struct pairs pairs, char *result, const void *const *operands,
-                                  size_t count, size_t bytes)
+HC_INLINE hiercoll_status fold_pairs(struct pairs pairs, char *result, const void *const *operands,
+                                     size_t count, size_t bytes)
 {
     const char *first = operands[0], *second = operands[1];
     char merged[sizeof(extended) + sizeof(int32_t)];
@@ -145,7 +144,7 @@ INLINE hiercoll_status fold_pairs(struct pairs pairs, char *result, const void *
     }
 
 #define PAIR_KERNELS(pair, type)                                                                   \
-    INLINE struct comparison compare_##pair(const char *a, const char *b)                          \
+    HC_INLINE struct comparison compare_##pair(const char *a, const char *b)                       \
     {                                                                                              \
         type x, y;                                                                                 \
         memcpy(&x, a, sizeof x);                                                                   \

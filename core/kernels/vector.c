@@ -76,7 +76,7 @@ HC_INLINE hc_lanes choose(hc_lanes mask, hc_lanes yes, hc_lanes no)
                                 const void *const *operands, size_t count, size_t bytes)           \
     {                                                                                              \
         (void)reducer;                                                                             \
-        struct hc_fold fold = {name##_lanes, finish, (lanes_per_unit) * sizeof((type){0}[0])};     \
+        struct hc_fold fold = {name##_lanes, finish, (lanes_per_unit) * sizeof((type){}[0])};      \
         hc_fold(fold, result, operands, count, bytes);                                             \
         return HIERCOLL_OK;                                                                        \
     }
@@ -107,7 +107,7 @@ HC_INLINE hc_lanes choose(hc_lanes mask, hc_lanes yes, hc_lanes no)
 #define REAL_KERNELS(bits, suffix)                                                                 \
     HC_INLINE hc_lanes unless_nan_f##bits(hc_lanes tested, hc_lanes result)                        \
     {                                                                                              \
-        return choose((hc_lanes)IS_NAN((f##bits)tested), (hc_lanes)(NAN - (f##bits){0}), result);  \
+        return choose((hc_lanes)IS_NAN((f##bits)tested), (hc_lanes)(NAN - (f##bits){}), result);   \
     }                                                                                              \
     HC_INLINE hc_lanes settle_f##bits(hc_lanes lanes) { return unless_nan_f##bits(lanes, lanes); } \
     HC_INLINE hc_lanes greatest_f##bits(f##bits a, f##bits b)                                      \

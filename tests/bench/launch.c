@@ -17,7 +17,7 @@ static int launch(hiercoll_launch_options options, hiercoll_rank_function functi
 {
     options.struct_size = sizeof options;
     int status = hiercoll_launch(&options, function, argument);
-    assert_true(waitpid(-1, NULL, WNOHANG) == -1 && errno == ECHILD);
+    assert_true(waitpid(-1, nullptr, WNOHANG) == -1 && errno == ECHILD);
     return status;
 }
 
@@ -33,9 +33,8 @@ static int count_ranks(hiercoll_context *world, void *expected)
            count != *(int *)expected;
 }
 
-static void ranks_share_a_world(void **state)
+static void ranks_share_a_world(void **)
 {
-    (void)state;
     for (int ranks = 1; ranks <= 5; ranks += 2)
         assert_int_equal(launch_ranks(ranks, count_ranks, &ranks), 0);
     assert_int_equal(launch_ranks(2, count_ranks, &(int){3}), 1);
@@ -46,9 +45,8 @@ static int return_on_last_rank(hiercoll_context *world, void *status)
     return hiercoll_context_rank(world) + 1 == hiercoll_context_size(world) ? *(int *)status : 0;
 }
 
-static void a_failure_is_the_status(void **state)
+static void a_failure_is_the_status(void **)
 {
-    (void)state;
     assert_int_equal(launch_ranks(3, return_on_last_rank, &(int){7}), 7);
     assert_int_equal(launch_ranks(2, return_on_last_rank, &(int){256}), 1);
     (void)signal(SIGCHLD, SIG_IGN);
@@ -56,44 +54,38 @@ static void a_failure_is_the_status(void **state)
     assert_true(signal(SIGCHLD, SIG_DFL) == SIG_IGN);
 }
 
-static int die_before_runtime(int rank, int size, void *argument)
+static int die_before_runtime(int rank, int size, void *)
 {
-    (void)argument;
     return rank + 1 == size ? raise(SIGKILL) : 0;
 }
 
-static int die_before_barrier(hiercoll_context *world, void *argument)
+static int die_before_barrier(hiercoll_context *world, void *)
 {
-    (void)argument;
     if (hiercoll_context_rank(world) == 1)
         (void)raise(SIGKILL);
     return hiercoll_barrier(world) != HIERCOLL_OK;
 }
 
-static int fail_while_others_are_stuck(hiercoll_context *world, void *argument)
+static int fail_while_others_are_stuck(hiercoll_context *world, void *)
 {
-    (void)argument;
     return hiercoll_context_rank(world) == 0 ? 5 : pause();
 }
 
-static void a_lost_rank_ends_the_job(void **state)
+static void a_lost_rank_ends_the_job(void **)
 {
-    (void)state;
     hiercoll_launch_options early = {.local_ranks = 3, .before_runtime = die_before_runtime};
     assert_int_equal(launch(early, count_ranks, &(int){3}), 128 + SIGKILL);
-    assert_int_equal(launch_ranks(3, die_before_barrier, NULL), 128 + SIGKILL);
-    assert_int_equal(launch_ranks(2, fail_while_others_are_stuck, NULL), 5);
+    assert_int_equal(launch_ranks(3, die_before_barrier, nullptr), 128 + SIGKILL);
+    assert_int_equal(launch_ranks(2, fail_while_others_are_stuck, nullptr), 5);
 }
 
-static int announce_and_wait(hiercoll_context *world, void *descriptor)
+static int announce_and_wait(hiercoll_context *, void *descriptor)
 {
-    (void)world;
     return write(*(int *)descriptor, "", 1) == 1 ? pause() : 1;
 }
 
-static void ranks_die_with_their_parent(void **state)
+static void ranks_die_with_their_parent(void **)
 {
-    (void)state;
     int ends[2], how;
     char byte;
     assert_int_equal(pipe(ends), 0);
@@ -117,9 +109,8 @@ static int cpus_allowed(cpu_set_t *cpus)
     return CPU_COUNT(cpus);
 }
 
-static int check_no_shared_cpu(hiercoll_context *world, void *argument)
+static int check_no_shared_cpu(hiercoll_context *world, void *)
 {
-    (void)argument;
     cpu_set_t cpus;
     int32_t total = cpus_allowed(&cpus);
     return hiercoll_allreduce(world, HIERCOLL_IN_PLACE, &total, 1, HIERCOLL_INT32, HIERCOLL_SUM) ||
@@ -128,59 +119,53 @@ static int check_no_shared_cpu(hiercoll_context *world, void *argument)
            total != CPU_COUNT(&cpus);
 }
 
-static int check_unbound(hiercoll_context *world, void *parents)
+static int check_unbound(hiercoll_context *, void *parents)
 {
-    (void)world;
     cpu_set_t cpus;
     cpus_allowed(&cpus);
     return !CPU_EQUAL(&cpus, (cpu_set_t *)parents);
 }
 
-static void ranks_are_bound_when_they_fit(void **state)
+static void ranks_are_bound_when_they_fit(void **)
 {
-    (void)state;
     cpu_set_t cpus;
     int count = cpus_allowed(&cpus);
-    assert_int_equal(launch_ranks(0, check_no_shared_cpu, NULL), 0);
+    assert_int_equal(launch_ranks(0, check_no_shared_cpu, nullptr), 0);
     assert_int_equal(launch_ranks(count + 1, check_unbound, &cpus), 0);
     assert_int_equal(launch((hiercoll_launch_options){.unbound = true}, check_unbound, &cpus), 0);
 }
 
-static int spoil_own_environment(int rank, int size, void *argument)
+static int spoil_own_environment(int rank, int, void *)
 {
-    (void)size, (void)argument;
     return rank == 1 ? setenv("HIERCOLL_REPRODUCIBLE", "1", 1) : 0;
 }
 
 /* Ranks that differ in this setting can't make a runtime, which shows that each one was applied. */
-static void settings_reach_the_runtime(void **state)
+static void settings_reach_the_runtime(void **)
 {
-    (void)state;
     hiercoll_launch_options options = {.local_ranks = 2, .before_runtime = spoil_own_environment};
     assert_int_equal(launch(options, count_ranks, &(int){2}), 1);
-    options.settings = (const char *[]){"HIERCOLL_REPRODUCIBLE=0", NULL};
+    options.settings = (const char *[]){"HIERCOLL_REPRODUCIBLE=0", nullptr};
     assert_int_equal(launch(options, count_ranks, &(int){2}), 0);
     options.flags = HIERCOLL_DEVICE_BUFFERS;
     assert_int_equal(launch(options, count_ranks, &(int){2}), 1);
 }
 
-static void bad_launches_are_refused(void **state)
+static void bad_launches_are_refused(void **)
 {
-    (void)state;
-    int *success = &(int){0};
-    assert_int_equal(launch_ranks(1, NULL, NULL), 1);
+    int *success = &(int){};
+    assert_int_equal(launch_ranks(1, nullptr, nullptr), 1);
     assert_int_equal(launch_ranks(-1, return_on_last_rank, success), 1);
     assert_int_equal(launch_ranks(HIERCOLL_LOCAL_RANK_LIMIT + 1, return_on_last_rank, success), 1);
-    assert_int_equal(hiercoll_launch(&(hiercoll_launch_options){0}, return_on_last_rank, success),
+    assert_int_equal(hiercoll_launch(&(hiercoll_launch_options){}, return_on_last_rank, success),
                      1);
     setenv("PMI_SIZE", "4", 1);
     assert_int_equal(launch_ranks(1, return_on_last_rank, success), 1);
     unsetenv("PMI_SIZE");
 }
 
-static void the_exchange_carries_any_size_and_notices_a_loss(void **state)
+static void the_exchange_carries_any_size_and_notices_a_loss(void **)
 {
-    (void)state;
     enum { BYTES = 9001 };
     static char mine[2][BYTES], all[2][2 * BYTES];
     for (int i = 0; i < 2 * BYTES; i++)
@@ -218,5 +203,5 @@ int main(void)
         cmocka_unit_test(bad_launches_are_refused),
         cmocka_unit_test(the_exchange_carries_any_size_and_notices_a_loss),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

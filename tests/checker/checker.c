@@ -43,10 +43,10 @@ static bool claim_ring(struct model *model, int rank, const struct hc_phase *pha
 {
     const struct hc_hierarchy *hierarchy = model->rank[rank].problem.hierarchy;
     if (phase->ring < 0 || phase->ring >= hc_ring_count(hierarchy->levels - (hierarchy->nodes > 1)))
-        return model_fail(model, NULL, "rank %d has no ring %d", rank, phase->ring);
+        return model_fail(model, nullptr, "rank %d has no ring %d", rank, phase->ring);
     struct ring *ring = &model->rank[rank].ring[phase->ring];
     if (ring->phase)
-        return model_fail(model, NULL, "two phases of rank %d use ring %d", rank, phase->ring);
+        return model_fail(model, nullptr, "two phases of rank %d use ring %d", rank, phase->ring);
     ring->phase = phase;
     ring->slots = checker_allocate(HC_RING_SLOTS, sizeof *ring->slots);
     ring->read_from = checker_allocate((size_t)phase->group->size, sizeof *ring->read_from);
@@ -59,17 +59,17 @@ static bool check_schedule(struct model *model, int rank)
     const struct hc_schedule *schedule = &self->schedule, *first = &model->rank[0].schedule;
     if (schedule->algorithm != first->algorithm || schedule->segment != first->segment ||
         schedule->window != first->window)
-        return model_fail(model, NULL, "ranks 0 and %d differ in algorithm, segment or window",
+        return model_fail(model, nullptr, "ranks 0 and %d differ in algorithm, segment or window",
                           rank);
     if (schedule->window < 1 || schedule->window > HC_MAX_WINDOW || !schedule->segment ||
         schedule->segment % self->problem.unit || schedule->phases > HC_MAX_PHASES)
-        return model_fail(model, NULL, "rank %d has a bad window, segment or phase count", rank);
+        return model_fail(model, nullptr, "rank %d has a bad window, segment or phase count", rank);
     for (int i = 0; i < schedule->phases; i++) {
         const struct hc_phase *phase = &schedule->phase[i];
         const struct hc_group *group = phase->group;
         if (phase->algorithm->medium != (group->shared ? HC_SHARED_MEMORY : HC_NETWORK) ||
             group->size < 1 || group->members[group->rank] != rank)
-            return model_fail(model, NULL, "phase %d of rank %d has the wrong group", i, rank);
+            return model_fail(model, nullptr, "phase %d of rank %d has the wrong group", i, rank);
         if (group->shared && !claim_ring(model, rank, phase))
             return false;
     }
@@ -84,14 +84,14 @@ static bool plan(struct model *model, int rank)
     if (!algorithm)
         algorithm = hc_select(&self->problem);
     if (!algorithm)
-        return model_fail(model, NULL, "rank %d finds no algorithm", rank);
+        return model_fail(model, nullptr, "rank %d finds no algorithm", rank);
     bool applies = !hc_algorithm_obstacle(algorithm, &self->problem);
     if (rank == 0) {
         model->result->algorithm = algorithm;
         model->result->verdict = applies ? CHECKER_PASSED : CHECKER_NOT_APPLICABLE;
     }
     if (applies != (model->result->verdict == CHECKER_PASSED))
-        return model_fail(model, NULL, "ranks 0 and %d differ on whether it applies", rank);
+        return model_fail(model, nullptr, "ranks 0 and %d differ on whether it applies", rank);
     if (!applies)
         return true;
     hc_schedule_build(&self->problem, algorithm, &self->schedule);
@@ -119,7 +119,7 @@ static bool enter_phase(struct model *model, struct lane *lane)
     spans_forget_from(&self->space[SCRATCH_SPACES + lane->number],
                       lane->phase ? self->schedule.carried : 0);
     lane->shape = hc_schedule_shape(&self->problem, &self->schedule, lane->phase, lane->segment,
-                                    model->kind->uneven ? self->rows : NULL);
+                                    model->kind->uneven ? self->rows : nullptr);
     lane->in_phase = true;
     lane->round = 0;
     lane->next_index = 0;
@@ -211,7 +211,7 @@ static bool advance(struct model *model, struct lane *lane)
 
 static void report_deadlock(struct model *model, const struct rank *stuck)
 {
-    const struct lane *lane = NULL;
+    const struct lane *lane = nullptr;
     for (const struct lane *other = stuck->lane; other < stuck->lane + HC_MAX_WINDOW; other++)
         if (other->active && (!lane || other->segment < lane->segment))
             lane = other;

@@ -76,7 +76,7 @@ int main(int argc, char **argv)
         counts[i] = (int)count;
         ranks *= count;
     }
-    struct checker_case call = sweep_plain_case(NULL, collective, 0, false);
+    struct checker_case call = sweep_plain_case(nullptr, collective, 0, false);
     bool good = collective < HIERCOLL_COLLECTIVE_COUNT;
     for (int i = 6; good && i < argc; i++)
         good = take_word(&call, argv[i]);

@@ -5,7 +5,7 @@ static const char *const role_names[HC_ROLES] = {"IN", "OUT", "SCRATCH"};
 
 static void add_extent(struct extents *extents, struct extent extent)
 {
-    struct extent *last = extents->count ? &extents->extent[extents->count - 1] : NULL;
+    struct extent *last = extents->count ? &extents->extent[extents->count - 1] : nullptr;
     if (last && last->at + last->bytes == extent.at) {
         last->bytes += extent.bytes;
         return;
@@ -41,8 +41,9 @@ static bool resolve_in_row(struct model *model, const struct lane *lane, struct 
 {
     const struct rank *self = &model->rank[lane->rank];
     const struct view *view = &self->view[place.role];
-    const int *order =
-        self->schedule.node_major && view->blocks > 1 ? self->problem.hierarchy->node_order : NULL;
+    const int *order = self->schedule.node_major && view->blocks > 1
+                           ? self->problem.hierarchy->node_order
+                           : nullptr;
     if (place.block < 0 || place.block >= view->blocks)
         return model_fail(model, lane, "%s has no block %d", role_names[place.role], place.block);
     /* A range may wrap, but not so far as to meet its own start. */

@@ -113,8 +113,8 @@ struct model {
 };
 
 /* Keeps the first fault. `lane` may be NULL. Returns false. */
-__attribute__((format(printf, 3, 4))) bool model_fail(struct model *model, const struct lane *lane,
-                                                      const char *format, ...);
+[[gnu::format(printf, 3, 4)]] bool model_fail(struct model *model, const struct lane *lane,
+                                              const char *format, ...);
 
 static inline bool model_failed(const struct model *model)
 {

@@ -93,7 +93,7 @@ static void lay_out(struct model *model, int rank, enum hc_role role)
         view->counts[block] = uneven_size(model, uneven_key(model, rank, role, block));
         view->starts[block + 1] = view->starts[block] + view->counts[block];
     }
-    model->rank[rank].rows[role] = (struct hc_row){view->counts, 1, NULL};
+    model->rank[rank].rows[role] = (struct hc_row){view->counts, 1, nullptr};
 }
 
 void semantics_pose(struct model *model, int rank)
@@ -153,7 +153,7 @@ void semantics_fill(struct model *model)
             input->read_only = true;
         }
         size_t bytes = view_start(model, input, input->blocks);
-        struct term term = model->kind->reduces ? term_of_rank(rank) : (struct term){0};
+        struct term term = model->kind->reduces ? term_of_rank(rank) : (struct term){};
         self->input_source = model->kind->reduces ? 0 : stream;
         spans_append(&self->space[input->space],
                      (struct span){input->base, bytes, self->input_source, term});
@@ -182,7 +182,7 @@ static const char *judge_term(const struct model *model, struct term found, stru
         return "operands out of rank order";
     if (model->call->machine.reproducible && found.tree != serial.tree)
         return "another association than the reproducible one";
-    return NULL;
+    return nullptr;
 }
 
 static void verify_block(struct model *model, int rank, int block, struct term serial)
@@ -193,15 +193,16 @@ static void verify_block(struct model *model, int rank, int block, struct term s
     model->data.count = 0;
     if (!spans_extract(&model->data, 0, &self->space[out->space],
                        out->base + view_start(model, out, block), view_size(model, out, block)))
-        model_fail(model, NULL, "rank %d never wrote part of block %d", rank, block);
+        model_fail(model, nullptr, "rank %d never wrote part of block %d", rank, block);
     for (size_t i = 0; i < model->data.count; i++) {
         const struct span *span = &model->data.span[i];
-        const char *wrong = span->source != source + span->at ? "data from the wrong place" : NULL;
+        const char *wrong =
+            span->source != source + span->at ? "data from the wrong place" : nullptr;
         if (!wrong && model->kind->reduces)
             wrong = judge_term(model, span->term, serial);
         if (wrong)
-            model_fail(model, NULL, "rank %d ends with %s in block %d at %zu", rank, wrong, block,
-                       span->at);
+            model_fail(model, nullptr, "rank %d ends with %s in block %d at %zu", rank, wrong,
+                       block, span->at);
     }
 }
 
@@ -214,14 +215,14 @@ static void verify_same_bits(struct model *model, int rank)
         same = first->span[i].at == mine->span[i].at &&
                first->span[i].term.tree == mine->span[i].term.tree;
     if (!same)
-        model_fail(model, NULL, "ranks 0 and %d end with different associations", rank);
+        model_fail(model, nullptr, "ranks 0 and %d end with different associations", rank);
 }
 
 static void verify_barrier(struct model *model, int rank)
 {
     for (int other = 0; other < model->size; other++)
         if (!(model->rank[rank].heard[other / 64] >> other % 64 & 1))
-            model_fail(model, NULL, "rank %d can leave before rank %d enters", rank, other);
+            model_fail(model, nullptr, "rank %d can leave before rank %d enters", rank, other);
 }
 
 void semantics_verify(struct model *model)

@@ -123,7 +123,7 @@ static void join_to_previous(struct spans *spans, size_t i)
     if (i == 0 || i >= spans->count || !continues(&spans->span[i - 1], &spans->span[i]))
         return;
     spans->span[i - 1].bytes += spans->span[i].bytes;
-    splice(spans, i, i + 1, NULL, 0);
+    splice(spans, i, i + 1, nullptr, 0);
 }
 
 void spans_replace(struct spans *spans, size_t at, size_t bytes, const struct spans *with)

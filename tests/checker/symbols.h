@@ -2,7 +2,6 @@
 #ifndef HC_TESTS_CHECKER_SYMBOLS_H
 #define HC_TESTS_CHECKER_SYMBOLS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

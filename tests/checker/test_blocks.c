@@ -10,9 +10,8 @@
 
 enum { FAN = 16, MIB = 1 << 20 };
 
-static void an_allgather_sends_each_block_into_a_node_once(void **state)
+static void an_allgather_sends_each_block_into_a_node_once(void **)
 {
-    (void)state;
     for (uint64_t seed = 1; seed <= 20; seed++) {
         struct checker_world *world = checker_world_random(seed, 24);
         size_t others = (size_t)world->hierarchies[0]->nodes - 1;
@@ -25,9 +24,8 @@ static void an_allgather_sends_each_block_into_a_node_once(void **state)
     }
 }
 
-static void a_large_node_is_crossed_once_with_bounded_fan_in(void **state)
+static void a_large_node_is_crossed_once_with_bounded_fan_in(void **)
 {
-    (void)state;
     struct checker_world *world =
         checker_world_grid((struct checker_grid){1, 2, 8, 16, .fan = FAN});
     static const hiercoll_collective collectives[] = {HIERCOLL_GATHER, HIERCOLL_SCATTER,
@@ -44,9 +42,8 @@ static void a_large_node_is_crossed_once_with_bounded_fan_in(void **state)
     checker_world_free(world);
 }
 
-static void a_small_alltoall_has_few_peers(void **state)
+static void a_small_alltoall_has_few_peers(void **)
 {
-    (void)state;
     struct checker_world *world =
         checker_world_grid((struct checker_grid){33, 1, 1, 3, .fan = FAN, .dealt = true});
     struct checker_counts counts =
@@ -56,9 +53,8 @@ static void a_small_alltoall_has_few_peers(void **state)
 }
 
 /* The sweep's groups are too small for a stage's copies to take several rounds. */
-static void bruck_spreads_its_copies_over_rounds(void **state)
+static void bruck_spreads_its_copies_over_rounds(void **)
 {
-    (void)state;
     struct checker_world *world =
         checker_world_grid((struct checker_grid){127, 1, 1, 1, .fan = FAN});
     struct checker_case call = sweep_plain_case(world, HIERCOLL_ALLTOALL, 3, true);
@@ -67,9 +63,8 @@ static void bruck_spreads_its_copies_over_rounds(void **state)
     checker_world_free(world);
 }
 
-static void scratch_does_not_grow_with_the_message(void **state)
+static void scratch_does_not_grow_with_the_message(void **)
 {
-    (void)state;
     struct checker_world *world = checker_world_grid((struct checker_grid){5, 1, 1, 3, .fan = FAN});
     for (const struct hc_algorithm *const *row = hc_algorithms; *row; row++)
         for (hiercoll_collective c = HIERCOLL_GATHER; c <= HIERCOLL_ALLTOALLW; c++) {
@@ -94,9 +89,8 @@ static void scratch_does_not_grow_with_the_message(void **state)
     checker_world_free(world);
 }
 
-static void four_thousand_ranks_are_crossed_least(void **state)
+static void four_thousand_ranks_are_crossed_least(void **)
 {
-    (void)state;
     enum { NODES = 16, EACH = 256, RANKS = NODES * EACH, BYTES = 8 };
     struct checker_world *world =
         checker_world_grid((struct checker_grid){NODES, 2, 8, 16, .fan = FAN});
@@ -130,6 +124,6 @@ int main(int argc, char **argv)
     };
     const struct CMUnitTest large[] = {cmocka_unit_test(four_thousand_ranks_are_crossed_least)};
     if (argc > 1 && !strcmp(argv[1], "large"))
-        return cmocka_run_group_tests(large, NULL, NULL);
-    return cmocka_run_group_tests(tests, NULL, NULL);
+        return cmocka_run_group_tests(large, nullptr, nullptr);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -153,9 +153,8 @@ static void expect_fault(struct checker_case call, const struct hc_algorithm *mi
         fail_msg("%s: expected \"%s\", got \"%s\"", mistaken->name, fault, result.fault);
 }
 
-static void mistakes_in_steps_are_named(void **state)
+static void mistakes_in_steps_are_named(void **)
 {
-    (void)state;
     for (planted = mistakes; planted < mistakes + sizeof mistakes / sizeof *mistakes; planted++) {
         original = hc_algorithm_find(planted->collective, planted->algorithm);
         assert_non_null(original);
@@ -185,9 +184,8 @@ static bool byte_slices_round(const struct hc_shape *shape, unsigned number, str
     return hc_allreduce_ring.round(&finer, number, round);
 }
 
-static void mistakes_in_descriptors_are_named(void **state)
+static void mistakes_in_descriptors_are_named(void **)
 {
-    (void)state;
     struct checker_world *world = world_for(&hc_allreduce_ring);
     struct checker_case call = sweep_plain_case(world, HIERCOLL_ALLREDUCE, BYTES + UNIT, true);
     call.algorithm = &hc_allreduce_linear;
@@ -237,9 +235,8 @@ static void forget_what_is_carried(const struct hc_problem *problem, struct hc_s
     schedule->carried = 0;
 }
 
-static void mistakes_in_schedules_are_named(void **state)
+static void mistakes_in_schedules_are_named(void **)
 {
-    (void)state;
     struct checker_world *world = checker_world_grid((struct checker_grid){3, 1, 1, 2, .fan = 2});
     struct checker_case call = sweep_plain_case(world, HIERCOLL_ALLREDUCE, BYTES, true);
     call.algorithm = &hc_allreduce_node_simple;
@@ -262,5 +259,5 @@ int main(void)
         cmocka_unit_test(mistakes_in_descriptors_are_named),
         cmocka_unit_test(mistakes_in_schedules_are_named),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -48,32 +48,28 @@ static void check_grid(struct checker_grid grid)
     checker_world_free(world);
 }
 
-static void a_large_node_is_crossed_least_with_bounded_fan_in(void **state)
+static void a_large_node_is_crossed_least_with_bounded_fan_in(void **)
 {
-    (void)state;
     check_grid((struct checker_grid){1, 2, 16, 8, .fan = FAN});
     check_grid((struct checker_grid){1, 2, 1, 128, .fan = FAN});
 }
 
-static void several_nodes_are_crossed_least(void **state)
+static void several_nodes_are_crossed_least(void **)
 {
-    (void)state;
     check_grid((struct checker_grid){4, 1, 1, 2, .fan = FAN});
     check_grid((struct checker_grid){5, 2, 2, 6, .fan = FAN, .dealt = true});
     check_grid((struct checker_grid){70, 1, 1, 1, .fan = FAN});
 }
 
-static void four_thousand_ranks_are_crossed_least(void **state)
+static void four_thousand_ranks_are_crossed_least(void **)
 {
-    (void)state;
     check_grid((struct checker_grid){16, 2, 16, 8, .fan = FAN});
     check_grid((struct checker_grid){128, 2, 2, 8, .fan = FAN, .dealt = true});
     check_grid((struct checker_grid){1024, 1, 1, 4, .fan = FAN});
 }
 
-static void unequal_nodes_keep_the_hierarchy(void **state)
+static void unequal_nodes_keep_the_hierarchy(void **)
 {
-    (void)state;
     for (uint64_t seed = 1; seed <= 30; seed++) {
         struct checker_world *world = checker_world_random(seed, 24);
         const struct hc_hierarchy *hierarchy = world->hierarchies[0];
@@ -94,9 +90,8 @@ static void unequal_nodes_keep_the_hierarchy(void **state)
     }
 }
 
-static void any_rank_count_takes_the_fewest_rounds(void **state)
+static void any_rank_count_takes_the_fewest_rounds(void **)
 {
-    (void)state;
     for (int size = 2; size <= 70; size += 1 + size / 8) {
         struct checker_world *world =
             checker_world_grid((struct checker_grid){size, 1, 1, 1, .fan = FAN});
@@ -118,9 +113,8 @@ static void any_rank_count_takes_the_fewest_rounds(void **state)
 }
 
 /* Folds and turns come in batches, which the sweep's groups are too small to fill. */
-static void reproducible_algorithms_serve_many_ranks(void **state)
+static void reproducible_algorithms_serve_many_ranks(void **)
 {
-    (void)state;
     struct checker_world *world =
         checker_world_grid((struct checker_grid){101, 1, 1, 1, .fan = FAN});
     for (const struct hc_algorithm *const *row = hc_algorithms; *row; row++)
@@ -137,9 +131,8 @@ static void reproducible_algorithms_serve_many_ranks(void **state)
     checker_world_free(world);
 }
 
-static void scratch_does_not_grow_with_the_message(void **state)
+static void scratch_does_not_grow_with_the_message(void **)
 {
-    (void)state;
     struct checker_world *world = checker_world_grid((struct checker_grid){5, 1, 1, 3, .fan = FAN});
     struct checker_case call = sweep_plain_case(world, 0, (size_t)1 << 36, false);
     struct hc_problem problem = {
@@ -170,6 +163,6 @@ int main(int argc, char **argv)
     };
     const struct CMUnitTest large[] = {cmocka_unit_test(four_thousand_ranks_are_crossed_least)};
     if (argc > 1 && !strcmp(argv[1], "large"))
-        return cmocka_run_group_tests(large, NULL, NULL);
-    return cmocka_run_group_tests(tests, NULL, NULL);
+        return cmocka_run_group_tests(large, nullptr, nullptr);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -30,9 +30,10 @@ static bool wanted(const char *filter, const char *name)
 
 int main(int argc, char **argv)
 {
-    uint64_t seed = argc > 1 ? strtoull(argv[1], NULL, 0) : 1;
-    int worlds = argc > 2 ? (int)strtol(argv[2], NULL, 0) : RANDOM_WORLDS, checked = 0;
-    const char *only_collective = argc > 3 ? argv[3] : NULL, *only = argc > 4 ? argv[4] : NULL;
+    uint64_t seed = argc > 1 ? strtoull(argv[1], nullptr, 0) : 1;
+    int worlds = argc > 2 ? (int)strtol(argv[2], nullptr, 0) : RANDOM_WORLDS, checked = 0;
+    const char *only_collective = argc > 3 ? argv[3] : nullptr,
+               *only = argc > 4 ? argv[4] : nullptr;
     bool good = true;
     for (hiercoll_collective c = 0; c < HIERCOLL_COLLECTIVE_COUNT; c++) {
         if (!wanted(only_collective, checker_collectives[c].name))

@@ -57,7 +57,7 @@ struct checker_world *checker_world_random(uint64_t seed, int most_ranks)
     /* Drawn sizes are seldom all above one, which several leaders per node need. */
     int least = 1 + checker_draw(&state, 4), run = 0;
     bool some_unbound = checker_draw(&state, 4) == 0;
-    struct hc_location at = {0};
+    struct hc_location at = {};
     for (int rank = 0; rank < world->size; rank++) {
         world->locations[rank] = at;
         if (some_unbound && checker_draw(&state, 5) == 0)

@@ -37,7 +37,7 @@ struct api_group api_world(hiercoll_context *world, struct fabric *fabric, unsig
     return (struct api_group){
         .group = {.rank = rank,
                   .size = size,
-                  .has_messages = fabric != NULL,
+                  .has_messages = fabric != nullptr,
                   .has_threads = flags & HIERCOLL_THREADS,
                   .special = {take_special, give_special, hiercoll_context_runtime(world)}},
         .context = world,
@@ -167,9 +167,8 @@ static const hiercoll_type *create_tree(const struct layout *layout)
     return type;
 }
 
-const hiercoll_type *type_create(const struct layout *layout, unsigned alias, enum op op)
+const hiercoll_type *type_create(const struct layout *layout, unsigned, enum op op)
 {
-    (void)alias;
     bool opaque = layout->part && layout->elements && op_is_users(op) && layout->spelling % 5 == 0;
     const hiercoll_type *type = opaque ? create_opaque(layout) : create_tree(layout);
     REQUIRE(hiercoll_type_size(type) == layout_size(layout));
@@ -189,12 +188,12 @@ const hiercoll_op *op_create(struct operation *operation)
 {
     const hiercoll_op *op = HIERCOLL_PREDEFINED_OP((uintptr_t)operation->op + 1);
     if (op_is_users(operation->op))
-        MUST(hiercoll_op_create(apply, operation->op == BLEND, operation, NULL, &op));
+        MUST(hiercoll_op_create(apply, operation->op == BLEND, operation, nullptr, &op));
     return op;
 }
 
 void op_free(const hiercoll_op *op) { hiercoll_op_free(op); }
-void op_forget(struct operation *operation) { (void)operation; }
+void op_forget(struct operation *) {}
 
 /* ---- Calls ---- */
 
@@ -252,7 +251,7 @@ struct request *call_make(struct group *group, const hiercoll_call *call, enum m
     hiercoll_context *context = context_of(group);
     if (mode == BLOCKING) {
         must((spelling % 2 ? run_short : hiercoll_run)(context, call), "hiercoll_run");
-        return NULL;
+        return nullptr;
     }
     struct request *request = test_allocate(1, sizeof *request);
     request->runtime = hiercoll_context_runtime(context);
@@ -309,7 +308,7 @@ static struct message *new_message(struct group *group)
 {
     const struct api_group *world = (struct api_group *)group;
     struct message *message = test_allocate(1, sizeof *message);
-    *message = (struct message){world, fabric_host(world->members.fabric, group->rank), NULL};
+    *message = (struct message){world, fabric_host(world->members.fabric, group->rank), nullptr};
     return message;
 }
 

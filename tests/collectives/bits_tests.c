@@ -24,7 +24,7 @@ static double *draw_values(size_t count, int rank, bool special)
 
 static uint64_t digest_of(const double *values, size_t count)
 {
-    struct random hash = {0};
+    struct random hash = {};
     for (size_t i = 0; i < count; i++) {
         uint64_t bits;
         memcpy(&bits, &values[i], sizeof bits);
@@ -96,9 +96,8 @@ static void same_bits_everywhere(struct group *world, const struct options *opti
 }
 
 /* For HIERCOLL_REPRODUCIBLE=1. Prints a digest that must not depend on placement or transport. */
-static void reproducible_bits(struct group *world, const struct options *options)
+static void reproducible_bits(struct group *world, const struct options *)
 {
-    (void)options;
     uint64_t digest = 0;
     for (size_t k = 0; k < COUNT_OF(reductions); k++) {
         size_t longest = counts[COUNT_OF(counts) - 1];
@@ -122,5 +121,5 @@ static void reproducible_bits(struct group *world, const struct options *options
 const struct test bits_tests[] = {
     TEST(same_bits_everywhere, 0),
     TEST(reproducible_bits, ON_DEMAND),
-    {0},
+    {},
 };

@@ -313,5 +313,5 @@ const struct test data_tests[] = {
     TEST(over_2_gib, ON_DEMAND),
     TEST(over_4_gib, ON_DEMAND),
     TEST(over_4_billion_elements, ON_DEMAND | LARGE_COUNTS),
-    {0},
+    {},
 };

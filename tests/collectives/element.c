@@ -226,10 +226,10 @@ void draw_operands(struct random *random, enum op op, enum element element, int 
 static uint64_t combine_integers(enum op op, bool is_signed, uint64_t a, uint64_t b)
 {
     bool less = is_signed ? (int64_t)a < (int64_t)b : a < b;
-    const uint64_t results[] = {
-        [SUM] = a + b,   [PROD] = a * b, [MIN] = less ? a : b, [MAX] = less ? b : a,
-        [LAND] = a && b, [LOR] = a || b, [LXOR] = !a != !b,    [BAND] = a & b,
-        [BOR] = a | b,   [BXOR] = a ^ b};
+    const uint64_t results[] = {[SUM] = a + b,        [PROD] = a * b,  [MIN] = less ? a : b,
+                                [MAX] = less ? b : a, [LAND] = a && b, [LOR] = a || b,
+                                [LXOR] = !a != !b,    [BAND] = a & b,  [BOR] = a | b,
+                                [BXOR] = a ^ b};
     return results[op];
 }
 
@@ -256,7 +256,7 @@ static void reduce_numbers(enum op op, enum element element, const unsigned char
     bool two = elements[element].fields == 2;
     enum element first = element_field(element, 0), second = element_field(element, 1);
     size_t offset = elements[first].size;
-    struct numbers total = {0};
+    struct numbers total = {};
     for (int rank = 0; rank < ranks; rank++, column += stride) {
         struct numbers next = {load_number(first, column),
                                two ? load_number(second, column + offset) : 0};

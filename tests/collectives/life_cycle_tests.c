@@ -55,9 +55,8 @@ static void fast_path_returns_after_many_groups(struct group *world, const struc
     scan_on_a_new_group(world);
 }
 
-static void groups_left_unfreed(struct group *world, const struct options *options)
+static void groups_left_unfreed(struct group *world, const struct options *)
 {
-    (void)options;
     for (int i = 0; i < 3; i++) {
         struct group *group = group_split(world, i == 2 && world->rank % 2, 0);
         if (i > 0) {
@@ -72,5 +71,5 @@ const struct test life_cycle_tests[] = {
     TEST(dup_storm_stays_flat, 0),
     TEST(groups_left_unfreed, 0),
     TEST(fast_path_returns_after_many_groups, ON_DEMAND),
-    {0},
+    {},
 };

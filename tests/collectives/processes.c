@@ -11,7 +11,7 @@ static unsigned flags_for(const struct options *options)
 
 static int run_rank(hiercoll_context *context, void *options)
 {
-    struct api_group world = api_world(context, NULL, flags_for(options));
+    struct api_group world = api_world(context, nullptr, flags_for(options));
     return suite_run_all(&world.group, options);
 }
 

@@ -81,7 +81,7 @@ static void collective_drives_pending_messages(struct group *world, const struct
             struct trial *trial = create_varied(
                 world, (struct spec){collective, .element = INT32, .count = sends ? 1 : 40000},
                 &random);
-            struct message *pending = NULL;
+            struct message *pending = nullptr;
             if (world->rank == 0)
                 pending = sends ? message_send(world, last, data, MESSAGE_BYTES)
                                 : message_receive(world, last, data, MESSAGE_BYTES);
@@ -244,7 +244,7 @@ static void hundreds_of_requests(struct group *world, const struct options *opti
     }
     struct random own = random_for(options->seed, (uint64_t)world->rank, 0);
     struct trial *trials[GROUPS * EACH];
-    int order[GROUPS * EACH], started[GROUPS] = {0};
+    int order[GROUPS * EACH], started[GROUPS] = {};
     random_order(&own, order, GROUPS * EACH);
     for (int i = 0; i < GROUPS * EACH; i++) {
         int g = order[i] % GROUPS;
@@ -278,7 +278,7 @@ static void *work(void *argument)
         trial_run(worker->group, &spec);
     }
     test_watch(0);
-    return NULL;
+    return nullptr;
 }
 
 static void threads_on_their_own_groups(struct group *world, const struct options *options)
@@ -293,11 +293,11 @@ static void threads_on_their_own_groups(struct group *world, const struct option
     test_watch(0);
     for (int i = 0; i < WORKERS; i++) {
         struct worker *worker = &workers[(i + world->rank) % WORKERS];
-        REQUIRE(pthread_create(&worker->thread, NULL, work, worker) == 0);
+        REQUIRE(pthread_create(&worker->thread, nullptr, work, worker) == 0);
         usleep(2000);
     }
     for (int i = 0; i < WORKERS; i++)
-        pthread_join(workers[i].thread, NULL);
+        pthread_join(workers[i].thread, nullptr);
     test_watch(60);
     for (int i = 0; i < WORKERS; i++)
         group_free(workers[i].group);
@@ -312,10 +312,9 @@ static double cpu_seconds(void)
 
 /* For more ranks than cores. A rank that spins through its time slice burns milliseconds a call.
  * CPU time, unlike wall time, hardly depends on what else the machine runs. */
-static void waiting_gives_up_the_core(struct group *world, const struct options *options)
+static void waiting_gives_up_the_core(struct group *world, const struct options *)
 {
     enum { CALLS = 200 };
-    (void)options;
     plain_barrier(world);
     double before = cpu_seconds();
     for (int call = 0; call < CALLS; call++)
@@ -336,5 +335,5 @@ const struct test progress_tests[] = {
     TEST(hundreds_of_requests, 0),
     TEST(threads_on_their_own_groups, THREADS | ON_DEMAND),
     TEST(waiting_gives_up_the_core, ON_DEMAND),
-    {0},
+    {},
 };

@@ -60,7 +60,7 @@ static void start(struct run *run, struct trial *trial)
 /* Persistent calls start in an order of each rank's own, some before the others and some after. */
 static void start_batch(struct batch *batch, struct run *run, const bool *wanted)
 {
-    int order[MOST_CALLS] = {0}, early = random_between(&batch->own, 0, batch->count);
+    int order[MOST_CALLS] = {}, early = random_between(&batch->own, 0, batch->count);
     random_order(&batch->own, order, batch->count);
     for (int i = 0; i < early; i++)
         if (wanted[order[i]] && batch->modes[order[i]] == PERSISTENT)
@@ -75,7 +75,7 @@ static void start_batch(struct batch *batch, struct run *run, const bool *wanted
 
 static void finish_batch(struct batch *batch, const bool *wanted)
 {
-    int order[MOST_CALLS] = {0};
+    int order[MOST_CALLS] = {};
     random_order(&batch->own, order, batch->count);
     for (int i = 0; i < batch->count; i++) {
         if (!wanted[order[i]])
@@ -101,7 +101,7 @@ static void run_case(struct run *run, size_t number)
     create_batch(&batch, run, &common);
     /* Repeats meet cached plans, and restart persistent calls with new data. */
     for (int round = 0, rounds = random_between(&common, 1, 3); round < rounds; round++) {
-        bool wanted[MOST_CALLS] = {0};
+        bool wanted[MOST_CALLS] = {};
         for (int i = 0; i < batch.count; i++)
             wanted[i] = round == 0 || !random_one_in(&common, 4);
         start_batch(&batch, run, wanted);

@@ -21,7 +21,7 @@ struct region region_create(size_t bytes, size_t phase, size_t alignment, unsign
         size_t page = page_size();
         region.length = (region.length + page - 1) / page * page;
         region.start =
-            mmap(NULL, region.length + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            mmap(nullptr, region.length + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         REQUIRE(region.start != MAP_FAILED);
         region_set_writable(&region, true);
         region.data = region.start + region.length - bytes;
@@ -29,7 +29,7 @@ struct region region_create(size_t bytes, size_t phase, size_t alignment, unsign
     } else {
         region.start =
             allocator.take ? allocator.take(allocator.self, region.length) : malloc(region.length);
-        REQUIRE(region.start != NULL);
+        REQUIRE(region.start != nullptr);
         region.data = region.start + GUARD + (phase - (uintptr_t)region.start) % 64;
     }
     if (bytes >= HUGE_BYTES) /* or page faults take most of the time */
@@ -58,7 +58,7 @@ const unsigned char *region_find_stray(const struct region *region)
 {
     const unsigned char *at = region->start;
     if (*at == region->filler && memcmp(at, at + 1, region->length - 1) == 0)
-        return NULL;
+        return nullptr;
     while (*at == region->filler)
         at++;
     return at;

@@ -2,7 +2,6 @@
 #ifndef HC_TESTS_COLLECTIVES_REGION_H
 #define HC_TESTS_COLLECTIVES_REGION_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Where memory comes from instead of malloc. */

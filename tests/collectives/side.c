@@ -185,7 +185,7 @@ void side_allocate(struct side *side, const struct spec *spec, int rank, bool se
     side->region =
         region_create((size_t)(all.end - all.first), origin_phase + (size_t)all.first, alignment,
                       (unsigned char)(0x81 + 2 * (rank % 60) + sending), spec->fenced,
-                      random_one_in(&random, 2) ? side->special : (struct allocator){0});
+                      random_one_in(&random, 2) ? side->special : (struct allocator){});
     side->data = (uintptr_t)side->region.data - (uintptr_t)all.first;
 }
 

@@ -9,17 +9,16 @@
 enum { SLACK_KIB = 4096, STOP_MICROSECONDS = 15000 };
 
 /* Stops a rank at whatever instruction it has reached, be it a thread or a process. */
-static void pause_thread(int signal)
+static void pause_thread(int)
 {
-    (void)signal;
-    nanosleep(&(struct timespec){.tv_nsec = STOP_MICROSECONDS * 1000}, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = STOP_MICROSECONDS * 1000}, nullptr);
 }
 
 void soak_begin(struct soak *soak, uint64_t seed, int rank)
 {
     *soak = (struct soak){.random = random_for(seed, (uint64_t)rank, UINT64_MAX)};
     sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = pause_thread, .sa_flags = SA_RESTART},
-              NULL);
+              nullptr);
     soak->stop = test_thread_timer(SIGRTMIN);
 }
 
@@ -29,7 +28,7 @@ void soak_disturb(struct soak *soak)
         usleep((useconds_t)1 << random_between(&soak->random, 3, 12));
     if (random_one_in(&soak->random, 200)) {
         struct itimerspec soon = {.it_value.tv_nsec = random_between(&soak->random, 1000, 300000)};
-        timer_settime(soak->stop, 0, &soon, NULL);
+        timer_settime(soak->stop, 0, &soon, nullptr);
     }
 }
 

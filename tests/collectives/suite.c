@@ -22,9 +22,9 @@ static const char usage[] =
     "  --ranks N            of threads or processes\n"
     "  --nodes aabbb        of threads: a letter per rank\n";
 
-static const struct test random_tests[] = {{"random", random_cases, 0}, {0}};
+static const struct test random_tests[] = {{"random", random_cases, 0}, {}};
 
-static _Noreturn void refuse(const char *what, const char *value)
+[[noreturn]] static void refuse(const char *what, const char *value)
 {
     fprintf(stderr, "%s '%s'; see --help\n", what, value);
     exit(2);
@@ -39,7 +39,7 @@ static const struct test *known_test(int index)
         for (const struct test *test = tables[i]; test->name; test++)
             if (index-- == 0)
                 return test;
-    return NULL;
+    return nullptr;
 }
 
 static bool is_named(const struct test *test, const char *name)
@@ -52,7 +52,7 @@ static bool is_named(const struct test *test, const char *name)
 const struct test *suite_test(const struct options *options, int index)
 {
     if (options->name_count == 0)
-        return index == 0 ? random_tests : NULL;
+        return index == 0 ? random_tests : nullptr;
     for (int name = 0; name < options->name_count; name++) {
         const struct test *test;
         bool known = false;
@@ -64,7 +64,7 @@ const struct test *suite_test(const struct options *options, int index)
         if (!known)
             refuse("no such test:", options->names[name]);
     }
-    return NULL;
+    return nullptr;
 }
 
 static uint64_t parse_number(const char *text)
@@ -78,10 +78,10 @@ static uint64_t parse_number(const char *text)
 
 static const char *collective_name(int index)
 {
-    return index < HIERCOLL_COLLECTIVE_COUNT ? collectives[index].name : NULL;
+    return index < HIERCOLL_COLLECTIVE_COUNT ? collectives[index].name : nullptr;
 }
 
-static const char *mode_name(int index) { return index < MODES ? mode_names[index] : NULL; }
+static const char *mode_name(int index) { return index < MODES ? mode_names[index] : nullptr; }
 
 static unsigned parse_set(const char *text, const char *(*name_of)(int index))
 {
@@ -154,14 +154,15 @@ static void apply_option(struct options *options, int letter, const char *value)
 struct options options_parse(int argc, char **argv)
 {
     /* Capitals shape the random cases, so a rerun needs them too. */
-    static const struct option known[] = {{"seed", 1, NULL, 's'},        {"first", 1, NULL, 'f'},
-                                          {"cases", 1, NULL, 'c'},       {"seconds", 1, NULL, 't'},
-                                          {"collectives", 1, NULL, 'C'}, {"modes", 1, NULL, 'M'},
-                                          {"most-bytes", 1, NULL, 'B'},  {"ranks", 1, NULL, 'R'},
-                                          {"nodes", 1, NULL, 'N'},       {"soak", 0, NULL, 'k'},
-                                          {"thorough", 0, NULL, 'a'},    {"verbose", 0, NULL, 'v'},
-                                          {"threads", 0, NULL, 'T'},     {"list", 0, NULL, 'l'},
-                                          {"help", 0, NULL, 'h'},        {0}};
+    static const struct option known[] = {
+        {"seed", 1, nullptr, 's'},        {"first", 1, nullptr, 'f'},
+        {"cases", 1, nullptr, 'c'},       {"seconds", 1, nullptr, 't'},
+        {"collectives", 1, nullptr, 'C'}, {"modes", 1, nullptr, 'M'},
+        {"most-bytes", 1, nullptr, 'B'},  {"ranks", 1, nullptr, 'R'},
+        {"nodes", 1, nullptr, 'N'},       {"soak", 0, nullptr, 'k'},
+        {"thorough", 0, nullptr, 'a'},    {"verbose", 0, nullptr, 'v'},
+        {"threads", 0, nullptr, 'T'},     {"list", 0, nullptr, 'l'},
+        {"help", 0, nullptr, 'h'},        {}};
     struct options options = {.program = argv[0],
                               .seed = 1,
                               .cases = 200,
@@ -188,7 +189,7 @@ bool suite_run(const struct test *test, struct group *world, const struct option
     const char *lacking = test->needs & MESSAGES && !world->has_messages ? "point to point"
                           : test->needs & THREADS && !world->has_threads ? "thread support"
                           : test->needs & LARGE_COUNTS && !backend.has_large_counts ? "large counts"
-                                                                                    : NULL;
+                                                                                    : nullptr;
     if (lacking) {
         if (world->rank == 0)
             printf("skipped %s: the host has no %s\n", test->name, lacking);
@@ -239,7 +240,7 @@ struct spec vary(const struct group *group, struct spec spec, struct random *ran
 void plain_call(struct group *group, hiercoll_call call, enum element element, enum op op)
 {
     struct layout *layout =
-        layout_draw(&(struct random){0}, &(struct layout_wish){PLAIN, element, 1, 1, true});
+        layout_draw(&(struct random){}, &(struct layout_wish){PLAIN, element, 1, 1, true});
     struct operation operation = {.op = op, .layout = layout};
     call.send.type = call.receive.type = type_create(layout, 0, op);
     call.op = op_create(&operation);

@@ -30,10 +30,7 @@ struct test {
     enum { MESSAGES = 1, THREADS = 2, ON_DEMAND = 4, LARGE_COUNTS = 8 } needs;
 };
 
-#define TEST(function, needs)                                                                      \
-    {                                                                                              \
-#function, function, needs                                                                 \
-    }
+#define TEST(function, needs) {#function, function, needs}
 
 /* Each ends with an empty row. */
 extern const struct test data_tests[], bits_tests[], progress_tests[], life_cycle_tests[];
@@ -56,7 +53,7 @@ void random_cases(struct group *world, const struct options *options);
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared
 #define EACH_COLLECTIVE(name, options)                                                             \
     for (hiercoll_collective name = 0; name < HIERCOLL_COLLECTIVE_COUNT; (name)++)                 \
-        if ((options)->collectives >> (name)&1)
+        if ((options)->collectives >> (name) & 1)
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* A copy of `spec` with a seed and a root of its own, which are equal on all ranks. */

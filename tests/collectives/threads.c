@@ -34,7 +34,7 @@ static const char *algorithm_name(hiercoll_collective collective, size_t index)
     for (size_t i = 0; hc_algorithms[i]; i++)
         if (hc_algorithms[i]->serves & HC_SERVES(collective) && index-- == 0)
             return hc_algorithms[i]->name;
-    return NULL;
+    return nullptr;
 }
 
 static void force(struct plan *plan, hiercoll_collective collective, const char *name)

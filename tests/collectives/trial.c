@@ -27,7 +27,7 @@ struct trial {
     char *description;
 };
 
-static _Thread_local char context[2048];
+static thread_local char context[2048];
 static atomic_size_t tally[HIERCOLL_COLLECTIVE_COUNT][MODES];
 
 void trial_set_context(const char *format, ...)
@@ -57,11 +57,11 @@ static void describe(struct trial *trial)
 {
     size_t length;
     FILE *text = open_memstream(&trial->description, &length);
-    REQUIRE(text != NULL);
+    REQUIRE(text != nullptr);
     spec_print(text, &trial->spec);
     fprintf(text, "; rank %d of %d", trial->rank, trial->size);
     for (const struct side *side = &trial->send; side;
-         side = side == &trial->send ? &trial->receive : NULL)
+         side = side == &trial->send ? &trial->receive : nullptr)
         if (side->blocks) {
             fprintf(text, "\n  %s:", side == &trial->send ? "send" : "receive");
             side_print(text, side);
@@ -130,7 +130,7 @@ static hiercoll_buffer buffer_of(const struct trial *trial, struct side *side, e
 {
     const struct spec *spec = &trial->spec;
     if (!side->blocks)
-        return spec->ignored == NULLS ? (hiercoll_buffer){0}
+        return spec->ignored == NULLS ? (hiercoll_buffer){}
                                       : (hiercoll_buffer){.data = DECOY, .count = 7777};
     for (int i = 0; i < side->layout_count; i++)
         side->types[i] = type_create(side->layouts[i], (unsigned)(spec->seed >> 32),
@@ -143,13 +143,13 @@ static hiercoll_buffer buffer_of(const struct trial *trial, struct side *side, e
         buffer.count = side->counts[0];
     }
     if (side->in_bytes) {
-        buffer.type = NULL;
+        buffer.type = nullptr;
         buffer.types = side->types;
     }
     /* Open MPI refuses a reduction whose buffers are equal, even if both are null. */
     bool may_be_null = !trial->in_place && !(trial->info->reduces && side == &trial->send);
     if (spec->ignored == NULLS && is_empty(side) && may_be_null)
-        buffer.data = NULL;
+        buffer.data = nullptr;
     return buffer;
 }
 
@@ -159,10 +159,10 @@ static void add_reduction(struct trial *trial)
     const struct side *side = trial->send.blocks ? &trial->send : &trial->receive;
     call->receive.type = side->types[0];
     call->receive.count = trial->info->varies ? 0 : side->counts[0];
-    call->receive.counts = trial->info->varies ? side->counts : NULL;
+    call->receive.counts = trial->info->varies ? side->counts : nullptr;
     call->send = (hiercoll_buffer){.data = call->send.data};
     if (lacks_result(trial) && !trial->in_place && trial->spec.ignored == NULLS)
-        call->receive.data = NULL;
+        call->receive.data = nullptr;
     trial->operation = (struct operation){.op = trial->spec.op, .layout = side->layouts[0]};
     call->op = op_create(&trial->operation);
 }
@@ -354,7 +354,7 @@ void trial_finish(struct trial *trial)
         request_wait(trial->request);
     if (trial->spec.mode == NONBLOCKING) {
         request_free(trial->request);
-        trial->request = NULL;
+        trial->request = nullptr;
     }
     if (trial->spec.mode != PERSISTENT && !trial->has_handles)
         op_forget(&trial->operation);

@@ -20,7 +20,7 @@ void trial_finish(struct trial *trial);
 void trial_run(struct group *group, const struct spec *spec);
 
 /* Goes before the description of a call in this thread's failures. */
-void trial_set_context(const char *format, ...) __attribute__((format(printf, 1, 2)));
+[[gnu::format(printf, 1, 2)]] void trial_set_context(const char *format, ...);
 const char *trial_context(void);
 
 /* As JSON keyed like HIERCOLL_REPORT: this process's calls that moved data. */

@@ -20,7 +20,7 @@ static bool load(struct hc_settings *settings, const char *override)
 {
     char message[256];
     hiercoll_status status =
-        hc_settings_load(settings, (const char *[]){override, NULL}, message, sizeof message);
+        hc_settings_load(settings, (const char *[]){override, nullptr}, message, sizeof message);
     require((status == HIERCOLL_OK || message[0] != '\0') && !strchr(message, '\n'));
     return status == HIERCOLL_OK;
 }

@@ -78,10 +78,9 @@ struct request {
 
 static void *convert_array(const void *from, int ranks, bool large)
 {
-    _Static_assert(sizeof(MPI_Count) == sizeof(ptrdiff_t) && sizeof(MPI_Aint) == sizeof(size_t),
-                   "");
+    static_assert(sizeof(MPI_Count) == sizeof(ptrdiff_t) && sizeof(MPI_Aint) == sizeof(size_t), "");
     if (!from)
-        return NULL;
+        return nullptr;
     void *to = test_allocate((size_t)ranks, sizeof(MPI_Count));
     for (int i = 0; i < ranks; i++) {
         ptrdiff_t value = ((const ptrdiff_t *)from)[i];
@@ -205,7 +204,7 @@ struct request *call_make(struct group *group, const hiercoll_call *call, enum m
     if (mode != BLOCKING)
         return request;
     release(request);
-    return NULL;
+    return nullptr;
 }
 
 void request_restart(struct request *request)

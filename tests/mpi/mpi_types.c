@@ -211,7 +211,7 @@ static void apply_slot(int slot, const void *left, void *right, int count, MPI_D
     const struct operation *operation = slots[slot];
     int size;
     MPI_Type_size(type, &size);
-    REQUIRE(operation != NULL && (size_t)size == layout_size(operation->layout));
+    REQUIRE(operation != nullptr && (size_t)size == layout_size(operation->layout));
     layout_apply(operation->layout, operation->op, left, right, (size_t)count);
 }
 
@@ -235,8 +235,8 @@ const hiercoll_op *op_create(struct operation *operation)
         return op;
     }
     int slot = 0;
-    while (
-        !atomic_compare_exchange_strong(&slots[slot], &(const struct operation *){NULL}, operation))
+    while (!atomic_compare_exchange_strong(&slots[slot], &(const struct operation *){nullptr},
+                                           operation))
         if (++slot == SLOTS)
             test_fail("more than %d live ops", SLOTS);
     operation->slot = slot + 1;
@@ -254,6 +254,6 @@ void op_free(const hiercoll_op *op)
 void op_forget(struct operation *operation)
 {
     if (operation->slot)
-        slots[operation->slot - 1] = NULL;
+        slots[operation->slot - 1] = nullptr;
     operation->slot = 0;
 }

@@ -45,9 +45,8 @@ static void check_sums(MPI_Comm comm)
     MPI_Barrier(comm);
 }
 
-static int on_self_deleted(MPI_Comm self, int key, void *comm, void *ran)
+static int on_self_deleted(MPI_Comm, int, void *comm, void *ran)
 {
-    (void)self, (void)key;
     check_sums(MPI_COMM_WORLD);
     check_sums(*(MPI_Comm *)comm);
     MPI_Comm late;
@@ -63,7 +62,7 @@ static void collectives_at_finalize(void)
     MPI_Comm leaked;
     int key;
     bool ran = false;
-    MPI_Init(NULL, NULL);
+    MPI_Init(nullptr, nullptr);
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_self_deleted, &key, &ran);
     MPI_Comm_set_attr(MPI_COMM_SELF, key, &leaked);
     MPI_Comm_dup(MPI_COMM_WORLD, &leaked);
@@ -85,7 +84,7 @@ static void check_merged(MPI_Comm inter, int high)
 static void intercommunicators(void)
 {
     MPI_Comm half, inter;
-    MPI_Init(NULL, NULL);
+    MPI_Init(nullptr, nullptr);
     int side = rank_in(MPI_COMM_WORLD) % 2;
     MPI_Comm_split(MPI_COMM_WORLD, side, 0, &half);
     MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, !side, 7, &inter);
@@ -98,11 +97,11 @@ static void intercommunicators(void)
 static void spawn_and_merge(void)
 {
     MPI_Comm parent, inter;
-    MPI_Init(NULL, NULL);
+    MPI_Init(nullptr, nullptr);
     MPI_Comm_get_parent(&parent);
     inter = parent;
     if (parent == MPI_COMM_NULL)
-        MPI_Comm_spawn(program, (char *[]){"spawn_and_merge", NULL}, 2, MPI_INFO_NULL, 0,
+        MPI_Comm_spawn(program, (char *[]){"spawn_and_merge", nullptr}, 2, MPI_INFO_NULL, 0,
                        MPI_COMM_WORLD, &inter, MPI_ERRCODES_IGNORE);
     check_merged(inter, parent != MPI_COMM_NULL);
     MPI_Comm_disconnect(&inter);
@@ -137,7 +136,7 @@ static void sessions_twice(void) { use_sessions(2); }
 /* The host agrees on the new communicator by collectives of its own, whenever it makes progress. */
 static void idup_among_collectives(void)
 {
-    MPI_Init(NULL, NULL);
+    MPI_Init(nullptr, nullptr);
     int rank = rank_in(MPI_COMM_WORLD), size;
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     for (int i = 0; i < 6; i++) {
@@ -169,14 +168,14 @@ static void idup_among_collectives(void)
 
 static void fork_and_system(void)
 {
-    MPI_Init(NULL, NULL);
+    MPI_Init(nullptr, nullptr);
     check_sums(MPI_COMM_WORLD);
     pid_t child = fork();
     if (child == 0)
         _exit(3);
     int status;
     REQUIRE(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 3);
-    REQUIRE(system("exit 4") == 4 << 8);
+    REQUIRE(system("exit 4") == 4 << 8); // NOLINT(bugprone-command-processor)
     check_sums(MPI_COMM_WORLD);
     MPI_Finalize();
 }
@@ -184,7 +183,7 @@ static void fork_and_system(void)
 /* Prints what start-up left, for comparison with a run without hiercoll. */
 static void no_collectives(void)
 {
-    MPI_Init(NULL, NULL);
+    MPI_Init(nullptr, nullptr);
     struct footprint held = footprint_now();
     if (rank_in(MPI_COMM_WORLD) == 0)
         printf("held: %ld %ld\n", held.resident_kib, held.descriptors);
@@ -195,7 +194,7 @@ static void no_collectives(void)
  */
 static void unsupported_op(void)
 {
-    MPI_Init(NULL, NULL);
+    MPI_Init(nullptr, nullptr);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     MPI_Datatype two;
     MPI_Type_contiguous(2, MPI_INT, &two);
@@ -207,7 +206,7 @@ static void unsupported_op(void)
                  {MPI_CHAR, MPI_SUM},   {MPI_INT, MPI_REPLACE}, {MPI_WCHAR, MPI_MAX},
                  {MPI_2INT, MPI_SUM},   {two, MPI_SUM}};
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
-        int in[2] = {1 + rank_in(MPI_COMM_WORLD), 5}, out[2] = {0}, class;
+        int in[2] = {1 + rank_in(MPI_COMM_WORLD), 5}, out[2] = {}, class;
         MPI_Error_class(MPI_Allreduce(in, out, 1, calls[i].type, calls[i].op, MPI_COMM_WORLD),
                         &class);
         if (rank_in(MPI_COMM_WORLD) == 0)

@@ -47,9 +47,8 @@ static hiercoll_status sum_on(hiercoll_context *context, size_t count)
     return work_run((struct work){context, HIERCOLL_ALLREDUCE, .count = count});
 }
 
-static hiercoll_status set_up(struct test_rank *self, struct trial *trial)
+static hiercoll_status set_up(struct test_rank *self, struct trial *)
 {
-    (void)trial;
     return sum_on(self->world, SMALL);
 }
 
@@ -72,17 +71,15 @@ static hiercoll_status create(struct test_rank *self, struct trial *trial)
     return status ? status : use_and_destroy(context);
 }
 
-static hiercoll_status split(struct test_rank *self, struct trial *trial)
+static hiercoll_status split(struct test_rank *self, struct trial *)
 {
-    (void)trial;
     hiercoll_context *context;
     hiercoll_status status = hiercoll_context_split(self->world, 0, -self->rank, &context);
     return status ? status : use_and_destroy(context);
 }
 
-static hiercoll_status prepare(struct test_rank *self, struct trial *trial)
+static hiercoll_status prepare(struct test_rank *self, struct trial *)
 {
-    (void)trial;
     struct work work = {self->world, HIERCOLL_ALLREDUCE, .count = SMALL};
     hiercoll_request *request;
     work_begin(&work);
@@ -137,19 +134,19 @@ static hiercoll_status nonblocking(struct test_rank *self, struct trial *trial)
 static hiercoll_status lend(struct test_rank *self, struct trial *trial)
 {
     if (trial->fault.lasting) /* the test itself would have no buffers */
-        inject(NULL);
+        inject(nullptr);
     return work_run((struct work){self->world, HIERCOLL_BCAST, .count = LENT, .special = true});
 }
 
 static const struct stage stages[] = {
     {"set-up", set_up, "HIERCOLL_ALGORITHMS=barrier=dissemination", 0},
-    {"create", create, NULL, 0},
-    {"split", split, NULL, 0},
-    {"prepare", prepare, NULL, HIERCOLL_THREADS},
+    {"create", create, nullptr, 0},
+    {"split", split, nullptr, 0},
+    {"prepare", prepare, nullptr, HIERCOLL_THREADS},
     {"blocking", blocking, "HIERCOLL_SEGMENT=4k", 0},
-    {"nonblocking", nonblocking, NULL, HIERCOLL_BACKSTOP},
+    {"nonblocking", nonblocking, nullptr, HIERCOLL_BACKSTOP},
     {"checked", nonblocking, "HIERCOLL_CHECK=1", 0},
-    {"lend", lend, NULL, 0},
+    {"lend", lend, nullptr, 0},
 };
 
 /* Only on one node can a rank with no memory at all still tell the others. */
@@ -181,7 +178,7 @@ static void adjust(struct test_rank *self, hiercoll_runtime_options *options)
     options->host = faulty_host(faulty);
     options->exchange = faulty_exchange(faulty);
     if (trial->shape->no_transport)
-        options->host.send = NULL, options->host.receive = NULL;
+        options->host.send = nullptr, options->host.receive = nullptr;
     test_note("%s on %s: rank %d, with call %ld of rank %d failing", trial->stage->name,
               trial->shape->nodes, self->rank, trial->number, trial->shape->victim);
     if (trial->stage->run == set_up)
@@ -196,7 +193,7 @@ static void run_rank(struct test_rank *self)
         REQUIRE(self->runtime);
     arm(self, trial);
     trial->outcome[self->rank] = self->runtime ? trial->stage->run(self, trial) : self->status;
-    inject(NULL);
+    inject(nullptr);
     const hiercoll_host *host = &trial->faulty[self->rank].host;
     for (trial->returned++; trial->returned < self->size; sched_yield())
         host->progress(host->self);
@@ -221,7 +218,7 @@ static bool judge(const struct trial *trial, int size)
 static long sweep(const struct stage *stage, const struct shape *shape, const hiercoll_type *spaced)
 {
     const char *settings[] = {shape->no_transport ? "HIERCOLL_NET=host" : "HIERCOLL_SHM=1",
-                              stage->setting, NULL};
+                              stage->setting, nullptr};
     long descriptors = footprint_now().descriptors, unharmed = 0;
     for (long number = 1;; number++) {
         struct trial trial = {

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static _Thread_local struct fault *armed;
+static thread_local struct fault *armed;
 static atomic_long outstanding;
 
 void inject(struct fault *fault) { armed = fault; }
@@ -46,13 +46,13 @@ static bool fails(const char *call, bool wants_memory)
     }
 
 /* clang-format off */
-WRAP(void *, malloc, (size_t n), (n), true, NULL, result != NULL)
-WRAP(void *, calloc, (size_t n, size_t m), (n, m), true, NULL, result != NULL)
-WRAP(void *, realloc, (void *p, size_t n), (p, n), true, NULL, result && !p)
-WRAP(void *, reallocarray, (void *p, size_t n, size_t m), (p, n, m), true, NULL, result && !p)
-WRAP(void *, aligned_alloc, (size_t a, size_t n), (a, n), true, NULL, result != NULL)
+WRAP(void *, malloc, (size_t n), (n), true, nullptr, result != nullptr)
+WRAP(void *, calloc, (size_t n, size_t m), (n, m), true, nullptr, result != nullptr)
+WRAP(void *, realloc, (void *p, size_t n), (p, n), true, nullptr, result && !p)
+WRAP(void *, reallocarray, (void *p, size_t n, size_t m), (p, n, m), true, nullptr, result && !p)
+WRAP(void *, aligned_alloc, (size_t a, size_t n), (a, n), true, nullptr, result != nullptr)
 WRAP(int, posix_memalign, (void **p, size_t a, size_t n), (p, a, n), true, ENOMEM, !result)
-WRAP(char *, strdup, (const char *s), (s), true, NULL, result != NULL)
+WRAP(char *, strdup, (const char *s), (s), true, nullptr, result != nullptr)
 WRAP(int, posix_fallocate64, (int f, off_t o, off_t n), (f, o, n), true, ENOSPC, 0)
 WRAP(int, fallocate64, (int f, int m, off_t o, off_t n), (f, m, o, n), false, -1, 0)
 WRAP(int, madvise, (void *p, size_t n, int a), (p, n, a), false, -1, 0)
@@ -61,10 +61,10 @@ WRAP(int, fchmod, (int f, mode_t m), (f, m), false, -1, 0)
 WRAP(int, fstat64, (int f, struct stat *b), (f, b), false, -1, 0)
 WRAP(int, stat64, (const char *s, struct stat *b), (s, b), false, -1, 0)
 WRAP(int, open64, (const char *s, int f, mode_t m), (s, f, m), false, -1, 0)
-WRAP(FILE *, fopen64, (const char *s, const char *m), (s, m), true, NULL, 0)
+WRAP(FILE *, fopen64, (const char *s, const char *m), (s, m), true, nullptr, 0)
 WRAP(int, pthread_create, (pthread_t *t, const pthread_attr_t *a, void *(*f)(void *), void *p),
      (t, a, f, p), true, EAGAIN, 0)
-WRAP(hwloc_bitmap_t, hwloc_bitmap_alloc, (void), (), true, NULL, 0)
+WRAP(hwloc_bitmap_t, hwloc_bitmap_alloc, (void), (), true, nullptr, 0)
 WRAP(int, hwloc_topology_init, (hwloc_topology_t *t), (t), true, -1, 0)
 WRAP(int, hwloc_topology_load, (hwloc_topology_t t), (t), true, -1, 0)
 /* clang-format on */
@@ -87,7 +87,7 @@ DECLARE(int, munmap, (void *at, size_t bytes))
 
 DECLARE(void, free, (void *memory))
 {
-    outstanding -= memory != NULL;
+    outstanding -= memory != nullptr;
     __real_free(memory);
 }
 
@@ -97,7 +97,7 @@ DECLARE(void, free, (void *memory))
 #define UNARMED(statement)                                                                         \
     do {                                                                                           \
         struct fault *paused = armed;                                                              \
-        armed = NULL;                                                                              \
+        armed = nullptr;                                                                           \
         statement;                                                                                 \
         armed = paused;                                                                            \
     } while (0)
@@ -189,7 +189,7 @@ static int allgather(void *self, const void *mine, void *all, size_t bytes, void
 hiercoll_host faulty_host(struct faulty *self)
 {
     return (hiercoll_host){self,      host_progress, host_send, host_receive,
-                           host_test, host_cancel,   NULL};
+                           host_test, host_cancel,   nullptr};
 }
 
 hiercoll_exchange faulty_exchange(struct faulty *self)

@@ -53,9 +53,8 @@ static void add_contexts(hiercoll_context *world, int count, bool used)
 }
 
 /* The first contexts fill the pools that all share, which have a bound of their own. */
-static int measure_idle(hiercoll_context *world, void *unused)
+static int measure_idle(hiercoll_context *world, void *)
 {
-    (void)unused;
     int64_t most = 0;
     for (int used = 0; used < 2; used++) {
         add_contexts(world, CONTEXTS / 2, used);
@@ -73,12 +72,13 @@ static int64_t status_kib(const char *name)
     FILE *file = fopen("/proc/self/status", "r");
     REQUIRE(file && fread(text, 1, sizeof text - 1, file) && strstr(text, name));
     fclose(file);
-    return strtoll(strstr(text, name) + strlen(name), NULL, 10);
+    return strtoll(strstr(text, name) + strlen(name), nullptr, 10);
 }
 
 static int measure_peak(hiercoll_context *world, void *mebibytes)
 {
-    size_t bytes = strtoul(mebibytes, NULL, 10) << 20, size = (size_t)hiercoll_context_size(world);
+    size_t bytes = strtoul(mebibytes, nullptr, 10) << 20,
+           size = (size_t)hiercoll_context_size(world);
     char *send = malloc(bytes), *receive = malloc(bytes);
     REQUIRE(send && receive);
     memset(send, 1, bytes);

@@ -11,11 +11,7 @@ enum { COUNT = 20000 }; /* long enough for an adapter to take at once */
 
 static int handled, in[COUNT + 1], out[COUNT + 1];
 
-static void count_error(MPI_Comm *comm, int *code, ...)
-{
-    (void)comm;
-    handled += *code != MPI_SUCCESS;
-}
+static void count_error(MPI_Comm *, int *code, ...) { handled += *code != MPI_SUCCESS; }
 
 static void expect_error(MPI_Comm comm, int count, int nonblocking)
 {
@@ -57,9 +53,9 @@ int main(int count, char **arguments)
         mismatch(rank);
     } else if (rank == 0) {
         expect_error(MPI_COMM_WORLD, COUNT, strcmp(arguments[1], "nonblocking") == 0);
-        MPI_Send(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD);
+        MPI_Send(nullptr, 0, MPI_INT, 1, 0, MPI_COMM_WORLD);
     } else {
-        MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         /* What rank 0 left might complete an allreduce, but not a barrier after it. */
         MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
         REQUIRE(MPI_Allreduce(in, out, COUNT, MPI_INT, MPI_SUM, MPI_COMM_WORLD) ||

@@ -15,7 +15,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char messages[MOST_MESSAGES][400];
 static int message_count, hurry = 1;
 
-__attribute__((format(printf, 1, 2))) void __wrap_hc_log(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] void __wrap_hc_log(const char *format, ...);
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time);
 int __real_clock_gettime(clockid_t clock, struct timespec *time);
 int __wrap_sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *until);
@@ -37,7 +37,7 @@ int messages_with(const char *text)
     int count = 0;
     pthread_mutex_lock(&lock);
     for (int i = 0; i < message_count; i++)
-        count += strstr(messages[i], text) != NULL;
+        count += strstr(messages[i], text) != nullptr;
     pthread_mutex_unlock(&lock);
     return count;
 }
@@ -84,5 +84,5 @@ int __wrap_sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespe
 
 void sleep_milliseconds(long milliseconds)
 {
-    nanosleep(&(struct timespec){milliseconds / 1000, milliseconds % 1000 * 1000000}, NULL);
+    nanosleep(&(struct timespec){milliseconds / 1000, milliseconds % 1000 * 1000000}, nullptr);
 }

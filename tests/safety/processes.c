@@ -30,21 +30,20 @@ static struct board {
     atomic_int passed, stage;
     int resource;
     rlim_t limit;
-} * board;
+} *board;
 
 static int launch(int ranks, int (*before)(int, int, void *), hiercoll_rank_function function,
                   const char *setting)
 {
     board->passed = board->stage = 0;
     hiercoll_launch_options options = {sizeof options, ranks, true,
-                                       .settings = (const char *[]){setting, NULL},
+                                       .settings = (const char *[]){setting, nullptr},
                                        .before_runtime = before};
-    return hiercoll_launch(&options, function, NULL);
+    return hiercoll_launch(&options, function, nullptr);
 }
 
-static int do_some_work(hiercoll_context *world, void *unused)
+static int do_some_work(hiercoll_context *world, void *)
 {
-    (void)unused;
     test_watch(60);
     REQUIRE(!work_run((struct work){world, HIERCOLL_ALLREDUCE, .count = 3}));
     REQUIRE(!work_run((struct work){world, HIERCOLL_ALLREDUCE, .count = LARGE}));
@@ -64,7 +63,7 @@ static int count_arenas(size_t *bytes)
         if (!strstr(line, "/memfd:hiercoll "))
             continue;
         size_t first = strtoul(line, &end, 16);
-        *bytes += strtoul(end + 1, NULL, 16) - first;
+        *bytes += strtoul(end + 1, nullptr, 16) - first;
         count++;
     }
     fclose(maps);
@@ -75,8 +74,8 @@ static int count_arenas(size_t *bytes)
 
 static size_t count_shm_files(void)
 {
-    glob_t found = {0};
-    size_t count = glob("/dev/shm/*hiercoll*", 0, NULL, &found) ? 0 : found.gl_pathc;
+    glob_t found = {};
+    size_t count = glob("/dev/shm/*hiercoll*", 0, nullptr, &found) ? 0 : found.gl_pathc;
     globfree(&found);
     return count;
 }
@@ -102,7 +101,7 @@ static int outlive_the_last_rank(hiercoll_context *world, void *unused)
     work_end(&work, status);
     status = status ? status : hiercoll_barrier(world);
     REQUIRE(status == HIERCOLL_ERR_PEER_LOST || status == HIERCOLL_ERR_TRANSPORT);
-    bool over_ucx = count_arenas(&(size_t){0}) == 0; /* whose messages are not caught here */
+    bool over_ucx = count_arenas(&(size_t){}) == 0; /* whose messages are not caught here */
     REQUIRE(over_ucx || messages_with("died") == 1);
     for (board->stage++; board->stage < size - 1;)
         sleep_milliseconds(1);
@@ -112,18 +111,17 @@ static int outlive_the_last_rank(hiercoll_context *world, void *unused)
 static void kill_a_rank(const char *setting)
 {
     size_t files = count_shm_files();
-    REQUIRE(launch(4, NULL, outlive_the_last_rank, setting) == 128 + SIGKILL);
+    REQUIRE(launch(4, nullptr, outlive_the_last_rank, setting) == 128 + SIGKILL);
     REQUIRE(board->stage == 3 && count_shm_files() == files);
 }
 
-static void killed(void) { kill_a_rank(NULL); }
+static void killed(void) { kill_a_rank(nullptr); }
 static void killed_over_ucx(void) { kill_a_rank("HIERCOLL_SHM=0"); }
 
 /* ---- Resource limits ---- */
 
-static int limit_rank_1(int rank, int size, void *unused)
+static int limit_rank_1(int rank, int, void *)
 {
-    (void)size, (void)unused;
     if (rank == 1)
         REQUIRE(!setrlimit(board->resource, &(struct rlimit){board->limit, board->limit}));
     return 0;
@@ -203,16 +201,13 @@ static int fork_and_work(hiercoll_context *world, void *unused)
     if (child == 0)
         _exit(3);
     REQUIRE(waitpid(child, &status, 0) == child && status == 3 << 8);
+    // NOLINTNEXTLINE(bugprone-command-processor)
     REQUIRE(system("! ls -l /proc/self/fd | grep -q hiercoll") == 0);
     REQUIRE(!work_end(&work, work_await(request)));
     return do_some_work(world, unused);
 }
 
-static int close_output(int rank, int size, void *unused)
-{
-    (void)rank, (void)size, (void)unused;
-    return close(STDOUT_FILENO);
-}
+static int close_output(int, int, void *) { return close(STDOUT_FILENO); }
 
 static int print_and_work(hiercoll_context *world, void *unused)
 {
@@ -231,26 +226,26 @@ static int end_first_thread(hiercoll_context *world, void *unused)
     pthread_t thread;
     if (hiercoll_context_rank(world) == 0)
         _exit(hiercoll_barrier(world));
-    REQUIRE(!pthread_create(&thread, NULL, meet_late, world));
+    REQUIRE(!pthread_create(&thread, nullptr, meet_late, world));
     pthread_exit(unused);
 }
 
 static void surroundings(void)
 {
-    REQUIRE(launch(2, NULL, end_first_thread, NULL) == 0);
-    REQUIRE(launch(3, NULL, fork_and_work, "HIERCOLL_PROGRESS_THREAD=1") == 0);
-    REQUIRE(launch(2, close_output, print_and_work, NULL) == 0);
-    cpu_set_t one = {0};
+    REQUIRE(launch(2, nullptr, end_first_thread, nullptr) == 0);
+    REQUIRE(launch(3, nullptr, fork_and_work, "HIERCOLL_PROGRESS_THREAD=1") == 0);
+    REQUIRE(launch(2, close_output, print_and_work, nullptr) == 0);
+    cpu_set_t one = {};
     CPU_SET(sched_getcpu(), &one);
     REQUIRE(!sched_setaffinity(0, sizeof one, &one));
-    REQUIRE(launch(6, NULL, do_some_work, NULL) == 0 && board->passed == 6);
+    REQUIRE(launch(6, nullptr, do_some_work, nullptr) == 0 && board->passed == 6);
 }
 
 /* ---- Another user ---- */
 
 static void become(uid_t user)
 {
-    REQUIRE(!setgroups(0, NULL) && !setgid(user) && !setuid(user) && !prctl(PR_SET_DUMPABLE, 1));
+    REQUIRE(!setgroups(0, nullptr) && !setgid(user) && !setuid(user) && !prctl(PR_SET_DUMPABLE, 1));
 }
 
 /* Whether a child that is `user` can open this path. */
@@ -290,10 +285,10 @@ static void other_user(void)
         exit(EXIT_SKIPPED);
     }
     REQUIRE(opens_as(NOBODY, "/proc/self/status", O_RDONLY));
-    REQUIRE(launch(2, NULL, try_as_another_user, NULL) == 0);
+    REQUIRE(launch(2, nullptr, try_as_another_user, nullptr) == 0);
     /* And a job needs no privilege. */
     become(NOBODY);
-    REQUIRE(launch(2, NULL, do_some_work, "HIERCOLL_NET=host") == 0);
+    REQUIRE(launch(2, nullptr, do_some_work, "HIERCOLL_NET=host") == 0);
 }
 
 int main(int count, char **arguments)
@@ -306,7 +301,7 @@ int main(int count, char **arguments)
                  {"limits", limits},
                  {"surroundings", surroundings},
                  {"other_user", other_user}};
-    board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    board = mmap(nullptr, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     REQUIRE(board != MAP_FAILED);
     for (size_t i = 0; count == 2 && i < sizeof tests / sizeof *tests; i++)
         if (strcmp(arguments[1], tests[i].name) == 0) {

@@ -38,9 +38,9 @@ static void mix_buffers(struct test_rank *self)
 TEST(ranks_mix_them_with_ordinary_buffers)
 {
     test_run_job(&(struct test_job){.nodes = "aa"}, mix_buffers);
-    test_run_job(
-        &(struct test_job){.nodes = "aaaaa", .settings = (const char *[]){"HIERCOLL_FAN=2", NULL}},
-        mix_buffers);
+    test_run_job(&(struct test_job){.nodes = "aaaaa",
+                                    .settings = (const char *[]){"HIERCOLL_FAN=2", nullptr}},
+                 mix_buffers);
     test_run_job(&(struct test_job){.nodes = "abaab", .unbuffered = true}, mix_buffers);
 }
 
@@ -87,7 +87,7 @@ TEST(a_buffer_is_not_read_once_its_lender_has_failed)
 {
     atomic_int stage = 0;
     const char *settings[] = {"HIERCOLL_TIMEOUT=50ms", "HIERCOLL_CHUNK=4M", "HIERCOLL_SEGMENT=16M",
-                              NULL};
+                              nullptr};
     test_run_job(&(struct test_job){.ranks = 2, .settings = settings, .user = &stage},
                  read_after_the_lender_failed);
 }
@@ -99,7 +99,7 @@ static void allocate_at_random(struct test_rank *self)
     struct {
         unsigned char *memory;
         size_t bytes;
-    } kept[KEPT] = {0};
+    } kept[KEPT] = {};
     for (size_t turn = 0; turn < 300 + KEPT; turn++) {
         size_t i = turn < 300 ? random_below(&random, KEPT) : turn - 300;
         for (size_t at = 0; at < kept[i].bytes; at += 61)
@@ -128,5 +128,5 @@ int main(void)
         cmocka_unit_test(a_buffer_is_not_read_once_its_lender_has_failed),
         cmocka_unit_test(they_are_aligned_and_never_overlap),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

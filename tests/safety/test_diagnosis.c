@@ -34,8 +34,8 @@ struct mismatch {
 static void call_differently(struct test_rank *self)
 {
     const struct mismatch *mismatch = self->user;
-    const hiercoll_call *odd = self->rank == self->size - 1 ? &mismatch->odd : &(hiercoll_call){0};
-    int64_t send[8] = {1}, receive[8] = {0};
+    const hiercoll_call *odd = self->rank == self->size - 1 ? &mismatch->odd : &(hiercoll_call){};
+    int64_t send[8] = {1}, receive[8] = {};
     REQUIRE(work_run((struct work){self->world, HIERCOLL_ALLTOALL, .count = 3}) == HIERCOLL_OK);
     hiercoll_call call = {odd->collective ? odd->collective : mismatch->collective,
                           odd->root,
@@ -67,7 +67,7 @@ TEST(a_mismatch_is_one_line_on_every_rank)
         mismatch->nonblocking = i & 1;
         messages_forget();
         test_run_job(&(struct test_job){.nodes = i & 2 ? "aab" : "aaa",
-                                        .settings = (const char *[]){"HIERCOLL_CHECK=1", NULL},
+                                        .settings = (const char *[]){"HIERCOLL_CHECK=1", nullptr},
                                         .user = mismatch},
                      call_differently);
         require_messages(3, mismatch->line);
@@ -86,8 +86,8 @@ struct stall {
 
 static void time_rank_0(struct test_rank *self, hiercoll_runtime_options *options)
 {
-    static const char *const settings[] = {"HIERCOLL_TIMEOUT=2", NULL};
-    options->settings = self->rank == 0 ? settings : NULL;
+    static const char *const settings[] = {"HIERCOLL_TIMEOUT=2", nullptr};
+    options->settings = self->rank == 0 ? settings : nullptr;
 }
 
 static void stall_rank(struct test_rank *self)
@@ -162,7 +162,7 @@ static void fail_one_context(struct test_rank *self)
     REQUIRE(hiercoll_context_split(self->world, 0, 0, &failing) == HIERCOLL_OK);
     if (self->rank == 1) {
         const hiercoll_type *type = self->user;
-        REQUIRE(hiercoll_bcast(failing, &(int){0}, 1, type, 1) == HIERCOLL_ERR_TRANSPORT);
+        REQUIRE(hiercoll_bcast(failing, &(int){}, 1, type, 1) == HIERCOLL_ERR_TRANSPORT);
         sleep_milliseconds(100);
     }
     REQUIRE(work_run((struct work){self->world, HIERCOLL_ALLREDUCE, .count = 5}) == HIERCOLL_OK);
@@ -170,17 +170,13 @@ static void fail_one_context(struct test_rank *self)
     REQUIRE(work_run((struct work){self->world, HIERCOLL_ALLGATHER, .count = 5}) == HIERCOLL_OK);
 }
 
-static int refuse_to_pack(void *user, const void *from, size_t count, void *to)
-{
-    (void)user, (void)from, (void)count, (void)to;
-    return 1;
-}
+static int refuse_to_pack(void *, const void *, size_t, void *) { return 1; }
 
 TEST(a_failure_stays_in_its_context)
 {
     const hiercoll_type *type;
-    hiercoll_opaque_layout layout = {sizeof layout,  4,    4,   0, 4, refuse_to_pack,
-                                     refuse_to_pack, NULL, NULL};
+    hiercoll_opaque_layout layout = {sizeof layout,  4,       4,      0, 4, refuse_to_pack,
+                                     refuse_to_pack, nullptr, nullptr};
     assert_ok(hiercoll_type_opaque(&layout, &type));
     for (int nodes = 1; nodes <= 2; nodes++)
         test_run_job(&(struct test_job){.nodes = nodes == 1 ? "aa" : "ab",
@@ -268,13 +264,13 @@ TEST(ranks_that_differ_agree_on_the_outcome)
         messages_forget();
         test_run_job(
             &(struct test_job){.nodes = "aab",
-                               .settings = (const char *[]){oddities[i].everyones_setting, NULL},
+                               .settings = (const char *[]){oddities[i].everyones_setting, nullptr},
                                .faulty = true,
                                .adjust = make_odd,
                                .user = &oddities[i]},
             expect_set_up);
-        require_messages(oddities[i].line != NULL, oddities[i].line ? oddities[i].line : "");
-        require_messages(oddities[i].line != NULL, "");
+        require_messages(oddities[i].line != nullptr, oddities[i].line ? oddities[i].line : "");
+        require_messages(oddities[i].line != nullptr, "");
     }
 }
 
@@ -289,5 +285,5 @@ int main(void)
         cmocka_unit_test(ranks_that_differ_agree_on_the_outcome),
     };
     clock_hurry(50);
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -31,7 +31,7 @@ static void drain(hiercoll_runtime *runtime)
 static void call_back_once(struct test_rank *self)
 {
     struct work work = {self->world, HIERCOLL_ALLREDUCE, .count = 100};
-    struct tally tally = {0};
+    struct tally tally = {};
     hiercoll_request *request;
     work_begin(&work);
     REQUIRE(hiercoll_prepare(self->world, &work.call, &request) == HIERCOLL_OK);
@@ -85,7 +85,7 @@ static void *run_chain(void *context)
     struct chain chain = {{context, HIERCOLL_ALLGATHER, .count = 40}, .left = LINKS};
     for (start_link(&chain); chain.left; sched_yield())
         hiercoll_progress(hiercoll_context_runtime(context));
-    return NULL;
+    return nullptr;
 }
 
 /* Like Open MPI, rank 0's host advances hiercoll from inside its own test. */
@@ -113,12 +113,12 @@ static void chain_beside_blocking_calls(struct test_rank *self)
     REQUIRE(hiercoll_context_split(self->world, 0, 0, &context) == HIERCOLL_OK);
     if (self->rank == 0)
         hooked = self->runtime;
-    REQUIRE(pthread_create(&thread, NULL, run_chain, context) == 0);
+    REQUIRE(pthread_create(&thread, nullptr, run_chain, context) == 0);
     for (int i = 0; i < LINKS; i++)
         REQUIRE(!work_run((struct work){self->world, HIERCOLL_ALLREDUCE, .count = 40}));
-    pthread_join(thread, NULL);
+    pthread_join(thread, nullptr);
     if (self->rank == 0)
-        hooked = NULL;
+        hooked = nullptr;
 }
 
 /* Under ThreadSanitizer this also shows that locks are taken in one order. */
@@ -142,7 +142,7 @@ static void leave_it_to_the_thread(struct test_rank *self)
     for (int round = 0; round < 2; round++) {
         struct work work = {self->world, HIERCOLL_ALLREDUCE, .count = LONG};
         hiercoll_request *request;
-        struct tally tally = {0};
+        struct tally tally = {};
         work_begin(&work);
         while (self->rank != 0 && overlap->started == round)
             sleep_milliseconds(1);
@@ -168,7 +168,7 @@ static void leave_it_to_the_thread(struct test_rank *self)
 
 TEST(a_request_finishes_while_its_rank_is_away)
 {
-    const char *const eager[] = {"HIERCOLL_PROGRESS_THREAD=1", NULL};
+    const char *const eager[] = {"HIERCOLL_PROGRESS_THREAD=1", nullptr};
     const struct test_job jobs[] = {
         {"aaa", .flags = HIERCOLL_BACKSTOP},
         {"aa", .settings = eager},
@@ -176,12 +176,12 @@ TEST(a_request_finishes_while_its_rank_is_away)
     };
     for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++) {
         struct test_job job = jobs[i];
-        job.user = &(struct overlap){0};
+        job.user = &(struct overlap){};
         test_run_job(&job, leave_it_to_the_thread);
     }
 }
 
-static _Thread_local bool is_hosts_thread;
+static thread_local bool is_hosts_thread;
 
 static int send_on_own_thread(void *self, int rank, int tag, const void *data, size_t bytes,
                               void **pending)
@@ -206,9 +206,8 @@ static void guard_host(struct test_rank *self, hiercoll_runtime_options *options
     }
 }
 
-static void add_on_own_thread(const void *left, void *right, size_t count, void *user)
+static void add_on_own_thread(const void *left, void *right, size_t count, void *)
 {
-    (void)user;
     REQUIRE(is_hosts_thread);
     for (size_t i = 0; i < count; i++)
         ((int64_t *)right)[i] += ((const int64_t *)left)[i];
@@ -229,7 +228,7 @@ static void start_and_stay_away(struct test_rank *self)
 TEST(the_thread_keeps_out_of_a_host_without_threads)
 {
     const hiercoll_op *op;
-    assert_ok(hiercoll_op_create(add_on_own_thread, true, NULL, NULL, &op));
+    assert_ok(hiercoll_op_create(add_on_own_thread, true, nullptr, nullptr, &op));
     for (int nodes = 1; nodes <= 2; nodes++)
         test_run_job(&(struct test_job){.nodes = nodes == 1 ? "aa" : "aab",
                                         .flags = HIERCOLL_BACKSTOP,
@@ -247,5 +246,5 @@ int main(void)
         cmocka_unit_test(a_request_finishes_while_its_rank_is_away),
         cmocka_unit_test(the_thread_keeps_out_of_a_host_without_threads),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

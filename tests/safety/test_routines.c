@@ -32,8 +32,8 @@ static void change_arrays(struct test_rank *self)
     for (int peer = 0; peer < RANKS; peer++)
         mine[peer] = 10 * self->rank + peer;
     hiercoll_call call = {HIERCOLL_ALLTOALLV,
-                          .send = {mine, 0, HIERCOLL_INT32, counts, steps, NULL},
-                          .receive = {all + 2 * RANKS, 0, HIERCOLL_INT32, counts, places, NULL}};
+                          .send = {mine, 0, HIERCOLL_INT32, counts, steps, nullptr},
+                          .receive = {all + 2 * RANKS, 0, HIERCOLL_INT32, counts, places, nullptr}};
     for (ptrdiff_t stride = -2; stride <= 2; stride += 2) {
         learn(self->world, &call);
         for (int peer = 0; peer < RANKS; peer++)
@@ -52,13 +52,13 @@ static void change_addresses(struct test_rank *self)
 {
     int64_t mine = self->rank + 1, sum, other = 10 * mine, other_sum;
     hiercoll_call call = {HIERCOLL_ALLREDUCE, 0, HIERCOLL_SUM, .send.data = &mine,
-                          .receive = {&sum, 1, HIERCOLL_INT64, NULL, NULL, NULL}};
+                          .receive = {&sum, 1, HIERCOLL_INT64, nullptr, nullptr, nullptr}};
     learn(self->world, &call);
     call.send.data = &other;
     call.receive.data = &other_sum;
     REQUIRE(has_routine(self->world, &call));
     REQUIRE(hiercoll_run(self->world, &call) == HIERCOLL_OK && other_sum == 60 && sum == 6);
-    call.send.data = NULL;
+    call.send.data = nullptr;
     REQUIRE(hiercoll_run(self->world, &call) == HIERCOLL_ERR_ARGUMENT);
     call.send.data = HIERCOLL_IN_PLACE;
     REQUIRE(hiercoll_run(self->world, &call) == HIERCOLL_OK && other_sum == 180);
@@ -105,5 +105,5 @@ int main(void)
         cmocka_unit_test(a_routine_goes_with_its_plan),
         cmocka_unit_test(wide_and_narrow_mailboxes_meet),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

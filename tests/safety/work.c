@@ -13,12 +13,12 @@ static size_t step(const struct work *work) { return work->spaced ? 2 : 1; }
 /* It gets past one injected failure. */
 static int64_t *allocate(const struct work *work)
 {
-    void *memory = NULL;
+    void *memory = nullptr;
     size_t bytes = work->length * sizeof(int64_t);
     for (int tries = 0; work->special && !memory && tries < 2; tries++)
         hiercoll_alloc(hiercoll_context_runtime(work->context), bytes, &memory);
     if (!work->special)
-        memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     REQUIRE(memory && memory != MAP_FAILED && (uintptr_t)memory % 64 == 0);
     return memory;
 }

@@ -36,20 +36,18 @@ static void assert_member(json_t *json, const char *key, json_t *expected)
     json_decref(json);
 }
 
-static json_t *parse(const char *text) { return json_loads(text, 0, NULL); }
+static json_t *parse(const char *text) { return json_loads(text, 0, nullptr); }
 
-static void an_empty_report_is_valid(void **state)
+static void an_empty_report_is_valid(void **)
 {
-    (void)state;
     json_t *json = finish(hc_report_create());
     assert_int_equal(json_integer_value(json_object_get(json, "ranks")), 6);
     assert_int_equal(json_integer_value(json_object_get(json, "nodes")), 2);
     assert_member(json, "collectives", json_object());
 }
 
-static void calls_add_up_by_name(void **state)
+static void calls_add_up_by_name(void **)
 {
-    (void)state;
     struct hc_report *report = hc_report_create();
     char copy[] = "ring";
     hc_report_taken(report, HIERCOLL_ALLREDUCE, HC_BLOCKING, "ring", 100, 1500000000);
@@ -72,9 +70,8 @@ static void calls_add_up_by_name(void **state)
               "  \"linear\": {\"calls\": 1, \"bytes\": 0, \"seconds\": 0.0}}}}"));
 }
 
-static void any_string_stays_text(void **state)
+static void any_string_stays_text(void **)
 {
-    (void)state;
     static const char awkward[] = "\"}, \\ %s\n\t\x01 \xc3\xa9 \xf0\x9f\x98\x80";
     struct hc_report *report = hc_report_create();
     hc_report_declined(report, awkward, awkward);
@@ -94,18 +91,17 @@ static void *count_calls(void *report)
         hc_report_taken(report, HIERCOLL_SCAN, HC_BLOCKING, &"abcdefgh"[i % 8], 3, 1);
         hc_report_declined(report, "scan", &"abcdefgh"[i % 8]);
     }
-    return NULL;
+    return nullptr;
 }
 
-static void threads_lose_no_call(void **state)
+static void threads_lose_no_call(void **)
 {
-    (void)state;
     struct hc_report *report = hc_report_create();
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, count_calls, report), 0);
+        assert_int_equal(pthread_create(&threads[i], nullptr, count_calls, report), 0);
     for (int i = 0; i < THREADS; i++)
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
     json_t *json = finish(report);
     int taken = 0, declined = 0, bytes = 0;
     assert_int_equal(json_unpack(json, "{s{s{sisisi}}}", "collectives", "scan", "taken", &taken,
@@ -119,6 +115,8 @@ static const char *printed_by_writing(const struct hc_report *report, const char
 {
     static char text[2048];
     int file = memfd_create("stderr", 0), saved = dup(STDERR_FILENO);
+    if (file < 0 || saved < 0)
+        abort();
     dup2(file, STDERR_FILENO);
     hc_report_write(report, path, 2, 1);
     dup2(saved, STDERR_FILENO);
@@ -129,9 +127,8 @@ static const char *printed_by_writing(const struct hc_report *report, const char
     return text;
 }
 
-static void tables_and_failures_go_to_standard_error(void **state)
+static void tables_and_failures_go_to_standard_error(void **)
 {
-    (void)state;
     struct hc_report *report = hc_report_create();
     hc_report_taken(report, HIERCOLL_BCAST, HC_BLOCKING, "tree", 64, 2500000);
     hc_report_declined(report, "bcast", "intercommunicator");
@@ -153,5 +150,5 @@ int main(void)
         cmocka_unit_test(threads_lose_no_call),
         cmocka_unit_test(tables_and_failures_go_to_standard_error),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

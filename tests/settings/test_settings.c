@@ -19,7 +19,8 @@ static char message[1024];
 static hiercoll_status load(const char *override)
 {
     hc_settings_release(&settings);
-    return hc_settings_load(&settings, (const char *[]){override, NULL}, message, sizeof message);
+    return hc_settings_load(&settings, (const char *[]){override, nullptr}, message,
+                            sizeof message);
 }
 
 static hiercoll_status load_bytes(const char *contents, size_t length)
@@ -54,16 +55,14 @@ static void assert_says(const char *part)
         fail_msg("\"%s\" lacks \"%s\"", message, part);
 }
 
-static int clear(void **state)
+static int clear(void **)
 {
-    (void)state;
     hc_settings_release(&settings);
     return clearenv();
 }
 
-static void values_mean_what_they_say(void **state)
+static void values_mean_what_they_say(void **)
 {
-    (void)state;
     static const char *const cases[][2] = {
         {"CHECK=1", "yes"},
         {"CHECK= On ", "yes"},
@@ -107,9 +106,8 @@ static void values_mean_what_they_say(void **state)
     }
 }
 
-static void bad_values_are_named(void **state)
+static void bad_values_are_named(void **)
 {
-    (void)state;
     static const char *const cases[] = {
         "SHM=2",         "SHM=maybe",    "NET=udp",          "SEGMENT=-1",
         "SEGMENT=64q",   "SEGMENT=2G",   "SEGMENT=1.024",    "SEGMENT=1,024",
@@ -131,13 +129,12 @@ static void bad_values_are_named(void **state)
     assert_says("two lines");
 }
 
-static void unknown_names_get_the_nearest(void **state)
+static void unknown_names_get_the_nearest(void **)
 {
-    (void)state;
     setenv("HIERCOLL_REPRODUCABLE", "1", 1);
     setenv("HIERCOLL_ALGO", "x", 1);
     setenv("HIERCOLL_UCX_TLS", "tcp", 1);
-    assert_int_equal(load(NULL), HIERCOLL_OK);
+    assert_int_equal(load(nullptr), HIERCOLL_OK);
     assert_says("HIERCOLL_REPRODUCABLE; did you mean HIERCOLL_REPRODUCIBLE?");
     assert_says("HIERCOLL_ALGO; did you mean HIERCOLL_ALGORITHMS?");
     assert_null(strstr(message, "UCX"));
@@ -155,9 +152,8 @@ static void assert_rule(size_t index, const char *text, int ranks, int nodes)
     assert_int_equal(rule->nodes, nodes);
 }
 
-static void version_1_opens_whole(void **state)
+static void version_1_opens_whole(void **)
 {
-    (void)state;
     assert_int_equal(load("CONFIG=" VERSION_1), HIERCOLL_OK);
     assert_string_equal(message, "");
     assert_string_equal(settings.report, "/var/tmp/hiercoll report.json");
@@ -181,9 +177,8 @@ static void version_1_opens_whole(void **state)
     assert_rule(5, "alltoall 0 -1 shared_pairs", 0, 0);
 }
 
-static void later_sources_win(void **state)
+static void later_sources_win(void **)
 {
-    (void)state;
     setenv("HIERCOLL_CONFIG", VERSION_1, 1);
     setenv("HIERCOLL_FAN", "3", 1);
     setenv("HIERCOLL_CHUNK", "100", 1);
@@ -207,9 +202,8 @@ static void summarize_file(const char *contents, char summary[HC_SETTINGS_SUMMAR
     hc_settings_summarize(&settings, summary);
 }
 
-static void summaries_follow_meaning(void **state)
+static void summaries_follow_meaning(void **)
 {
-    (void)state;
     static const char *const same[] = {
         "version=1\n[settings]\nchunk=1k\nshm=0\n[rules nodes=2]\nbcast 0-8=shared_stream\n",
         "\xef\xbb\xbfVERSION = 1\r\n[ Settings ]\r\nCHUNK = 1 KIB\r\n\r\nSHM = NO\r\n"
@@ -239,9 +233,8 @@ static void summaries_follow_meaning(void **state)
     assert_in_range(strlen(other), 1, HC_SETTINGS_SUMMARY - 32);
 }
 
-static void long_lines_are_read_whole(void **state)
+static void long_lines_are_read_whole(void **)
 {
-    (void)state;
     char contents[16384] = "";
     hc_append(contents, sizeof contents, "# %3000s\nreport %300s /%0900d\nfan=%3000d\n", "shm=0",
               "=", 7, 5);
@@ -253,9 +246,8 @@ static void long_lines_are_read_whole(void **state)
     assert_says("at most 1023 bytes");
 }
 
-static void mistakes_get_file_line_and_cause(void **state)
+static void mistakes_get_file_line_and_cause(void **)
 {
-    (void)state;
     static const char *const cases[][2] = {
         {"version = 2\n[future]\n", ":1: the format version is \"2\""},
         {"\r\n\r\nshm = 3\r\n", ":3: HIERCOLL_SHM is \"3\""},
@@ -279,9 +271,8 @@ static void mistakes_get_file_line_and_cause(void **state)
     assert_says(":2: ignoring unknown setting HIERCOLL_segmnt; did you mean HIERCOLL_SEGMENT?");
 }
 
-static void unusable_files_are_refused(void **state)
+static void unusable_files_are_refused(void **)
 {
-    (void)state;
     assert_int_equal(load_bytes("\xff\xfes\0h\0m\0", 8), HIERCOLL_ERR_SETTING);
     assert_says("UTF-16");
     assert_int_equal(load("CONFIG=" VERSION_1 ".missing"), HIERCOLL_ERR_SETTING);
@@ -304,7 +295,7 @@ static const char *choice(hiercoll_collective collective, size_t bytes, int rank
     for (int i = 0; i < ranks; i++)
         locations[i] = (struct hc_location){i % nodes, -1, -1, -1};
     struct hc_hierarchy *hierarchy = hc_hierarchy_create(locations, ranks, 0, 8);
-    struct hc_machine machine = {0};
+    struct hc_machine machine = {};
     hc_machine_set_links(&machine, false);
     struct hc_problem problem = {.collective = collective,
                                  .bytes = bytes,
@@ -317,9 +308,8 @@ static const char *choice(hiercoll_collective collective, size_t bytes, int rank
     return algorithm ? algorithm->name : "none";
 }
 
-static void the_first_usable_rule_wins(void **state)
+static void the_first_usable_rule_wins(void **)
 {
-    (void)state;
     assert_int_equal(load("CONFIG=" VERSION_1), HIERCOLL_OK);
     assert_string_equal(choice(HIERCOLL_ALLREDUCE, 8, 8, 1), "shared_direct");
     assert_string_equal(choice(HIERCOLL_ALLREDUCE, 4096, 8, 1), "shared_direct");
@@ -348,5 +338,5 @@ int main(void)
         cmocka_unit_test_setup(unusable_files_are_refused, clear),
         cmocka_unit_test_setup(the_first_usable_rule_wins, clear),
     };
-    return cmocka_run_group_tests(tests, NULL, clear);
+    return cmocka_run_group_tests(tests, nullptr, clear);
 }

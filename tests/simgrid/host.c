@@ -6,7 +6,7 @@ static MPI_Request *take_request(struct simulated_host *host, void **pending)
     while (slot < host->used && host->taken[slot])
         slot++;
     if (slot == SIMULATED_TRANSFERS)
-        return NULL;
+        return nullptr;
     host->used += slot == host->used;
     host->taken[slot] = true;
     *pending = &host->requests[slot];
@@ -44,19 +44,18 @@ static void idle(void *self)
 }
 
 /* Through one rank: SimGrid's plain allgather sends a message between every pair. */
-static int allgather(void *self, const void *mine, void *all, size_t bytes, void **pending)
+static int allgather(void *, const void *mine, void *all, size_t bytes, void **pending)
 {
-    (void)self;
     int size;
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    *pending = NULL;
+    *pending = nullptr;
     return MPI_Gather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, 0, MPI_COMM_WORLD) ||
            MPI_Bcast(all, (int)bytes * size, MPI_BYTE, 0, MPI_COMM_WORLD);
 }
 
 hiercoll_status simulated_runtime_create(struct simulated_host *host, hiercoll_runtime **runtime)
 {
-    static const char *const settings[] = {"HIERCOLL_NET=host", NULL};
+    static const char *const settings[] = {"HIERCOLL_NET=host", nullptr};
     char node[MPI_MAX_PROCESSOR_NAME];
     hiercoll_runtime_options options = {
         .struct_size = sizeof options,

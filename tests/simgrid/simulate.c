@@ -102,11 +102,11 @@ int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     require(argc > 2, "give hiercoll or host, and calls such as bcast:4096");
-    struct job job = {0};
+    struct job job = {};
     MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &job.size);
-    struct simulated_host host = {0};
-    hiercoll_runtime *runtime = NULL;
+    struct simulated_host host = {};
+    hiercoll_runtime *runtime = nullptr;
     if (!strcmp(argv[1], "hiercoll")) {
         require(!simulated_runtime_create(&host, &runtime), "no runtime");
         job.context = hiercoll_runtime_world(runtime);

@@ -1,8 +1,6 @@
 /* The bare loop for two ranks, with one ring of shared slots each. DIRECT needs --alloc. */
 #include "tests/speed/bare.h"
 
-#include <stdalign.h>
-
 enum { SLOTS = 16, IN_LINE = 240, ONE_WAY_CHUNKS = 8, SHORTEST = 8 << 10, LONGEST = 64 << 10 };
 
 static const enum bare_filling filling = FILLING;
@@ -28,7 +26,7 @@ struct bench_call {
     bool own_apart; /* a root copies its own block when the other rank is not waiting for it */
 };
 
-__attribute__((constructor)) static void map_rings(void)
+[[gnu::constructor]] static void map_rings(void)
 {
     rings = memset(bare_map(2 * sizeof *rings), 0, 2 * sizeof *rings);
 }
@@ -40,7 +38,7 @@ bench_call *bench_call_create(const bench_group *group, const bench_cell *cell, 
     hiercoll_collective collective = (hiercoll_collective)cell->collective;
     if (group->size != 2 || !bare_serves(cell, send, receive) ||
         (filling == DIRECT && !bare_heap_used))
-        return NULL;
+        return nullptr;
     int me = group->rank;
     size_t bytes = collective == HIERCOLL_BARRIER ? 0 : cell->count * bench_type_size(cell->type);
     size_t mine = (size_t)me * bytes, theirs = bytes - mine;
@@ -56,9 +54,9 @@ bench_call *bench_call_create(const bench_group *group, const bench_cell *cell, 
     bench_call *call = bench_allocate(1, sizeof *call);
     *call =
         (bench_call){.mine = &rings[me], .theirs = &rings[!me], .bytes = bytes, .chunk = LONGEST};
-    call->outgoing = sends ? in + in_row * theirs : NULL;
-    call->incoming = receives ? (char *)receive + out_row * theirs : NULL;
-    call->addend = traits->reduces && collective != HIERCOLL_EXSCAN ? in + in_row * mine : NULL;
+    call->outgoing = sends ? in + in_row * theirs : nullptr;
+    call->incoming = receives ? (char *)receive + out_row * theirs : nullptr;
+    call->addend = traits->reduces && collective != HIERCOLL_EXSCAN ? in + in_row * mine : nullptr;
     if (traits->reduces ? collective == HIERCOLL_SCAN && sends
                         : (in_row && sends) || (out_row && receives)) {
         call->own_from = in + in_row * mine;

@@ -45,7 +45,7 @@ static inline void bare_share(char *slot, const char *from, size_t bytes, bool s
 
 static inline void bare_add(char *to, const char *left, const char *right, size_t bytes)
 {
-    bare_kernels->reduce[HC_OP_SUM][HC_LEAF_DOUBLE](NULL, to, (const void *[]){left, right}, 2,
+    bare_kernels->reduce[HC_OP_SUM][HC_LEAF_DOUBLE](nullptr, to, (const void *[]){left, right}, 2,
                                                     bytes);
 }
 

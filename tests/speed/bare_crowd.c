@@ -5,7 +5,6 @@
 #include "tests/speed/bare.h"
 
 #include <sched.h>
-#include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -38,10 +37,7 @@ struct bench_call {
     hiercoll_collective collective;
 };
 
-__attribute__((constructor)) static void map_rings(void)
-{
-    rings = bare_map(MOST_RANKS * sizeof *rings);
-}
+[[gnu::constructor]] static void map_rings(void) { rings = bare_map(MOST_RANKS * sizeof *rings); }
 
 static void settle_in(const bench_group *group)
 {
@@ -75,7 +71,7 @@ bench_call *bench_call_create(const bench_group *group, const bench_cell *cell, 
     bool collects = hc_among(collective, HC_GATHERS | HC_ALLGATHERS | HC_ALLTOALLS);
     if (group->size > MOST_RANKS || !bare_serves(cell, send, receive) ||
         (adds && filling == DIRECT))
-        return NULL;
+        return nullptr;
     settle_in(group);
     bench_call *call = bench_allocate(1, sizeof *call);
     int me = group->rank;
@@ -135,7 +131,7 @@ static size_t send_some(const bench_call *call, int peer, size_t at, size_t read
         return 0;
     char *to = slot(call, ring, ring->sent);
     const char *from = call->outgoing[peer] + at;
-    const char *passed = call->rank > 0 ? call->incoming[call->rank - 1] : NULL;
+    const char *passed = call->rank > 0 ? call->incoming[call->rank - 1] : nullptr;
     if (call->direct)
         memcpy(to, &from, sizeof from);
     else if (passed && call->collective == HIERCOLL_EXSCAN)
@@ -171,7 +167,7 @@ static size_t receive_some(const bench_call *call, int peer, size_t at)
 
 bool bench_call_run(bench_call *call)
 {
-    size_t sent[MOST_RANKS] = {0}, received[MOST_RANKS] = {0};
+    size_t sent[MOST_RANKS] = {}, received[MOST_RANKS] = {};
     bool own_first = call->incoming[!call->rank];
     bool relays = hc_among(call->collective, HC_SCANS) && call->rank > 0;
     const size_t *ready = relays ? &received[call->rank - 1] : &call->bytes;

@@ -78,7 +78,7 @@ static struct transfer *take(struct transfers *queue, int sender, int tag)
             TAILQ_REMOVE(queue, each, link);
             return each;
         }
-    return NULL;
+    return nullptr;
 }
 
 static void post_send(struct port *port, int rank, int tag, const void *data, size_t bytes,
@@ -145,7 +145,7 @@ static int host_send(void *self, int rank, int tag, const void *data, size_t byt
     REQUIRE(tag >= 0 && bytes <= (size_t)1 << 30);
     if (tag < HIERCOLL_TAG_LIMIT)
         port->bytes_sent += bytes;
-    *pending = port->fabric->unbuffered ? new_handle(1) : NULL;
+    *pending = port->fabric->unbuffered ? new_handle(1) : nullptr;
     post_send(port, rank, tag, data, bytes, *pending);
     return 0;
 }
@@ -155,7 +155,7 @@ static int host_receive(void *self, int rank, int tag, void *data, size_t bytes,
     REQUIRE(tag >= 0);
     struct handle *handle = new_handle(1);
     post_receive(self, rank, tag, data, bytes, handle);
-    *pending = handle->outstanding ? handle : NULL;
+    *pending = handle->outstanding ? handle : nullptr;
     if (!*pending)
         free(handle);
     return 0;
@@ -240,7 +240,7 @@ static int allgather(void *self, const void *mine, void *all, size_t bytes, void
     struct handle *handle = new_handle(group->size);
     int tag = -1 - group->id;
     for (int i = 0; i < group->size; i++)
-        post_send(port, group->members ? group->members[i] : i, tag, mine, bytes, NULL);
+        post_send(port, group->members ? group->members[i] : i, tag, mine, bytes, nullptr);
     for (int i = 0; i < group->size; i++)
         post_receive(port, group->members ? group->members[i] : i, tag,
                      (char *)all + (size_t)i * bytes, bytes, handle);
@@ -249,7 +249,7 @@ static int allgather(void *self, const void *mine, void *all, size_t bytes, void
         for (; handle->outstanding; sched_yield())
             host_progress(port);
         free(handle);
-        *pending = NULL;
+        *pending = nullptr;
     }
     return 0;
 }
@@ -257,7 +257,7 @@ static int allgather(void *self, const void *mine, void *all, size_t bytes, void
 struct fabric *fabric_create(int ranks, bool unbuffered)
 {
     struct fabric *fabric = test_allocate(1, sizeof *fabric + (size_t)ranks * sizeof(struct port));
-    pthread_mutex_init(&fabric->lock, NULL);
+    pthread_mutex_init(&fabric->lock, nullptr);
     fabric->ranks = ranks;
     fabric->unbuffered = unbuffered;
     for (int rank = 0; rank < ranks; rank++) {
@@ -273,7 +273,7 @@ struct fabric *fabric_create(int ranks, bool unbuffered)
 
 size_t fabric_destroy(struct fabric *fabric)
 {
-    size_t unmatched = drop_everywhere(fabric, NULL);
+    size_t unmatched = drop_everywhere(fabric, nullptr);
     pthread_mutex_destroy(&fabric->lock);
     free(fabric);
     return unmatched;

@@ -21,7 +21,7 @@ enum { SANITIZED = 0 };
 static FILE *open_own(const char *path)
 {
     FILE *file = fopen(path, "r");
-    REQUIRE(file != NULL);
+    REQUIRE(file != nullptr);
     return file;
 }
 
@@ -41,16 +41,16 @@ long footprint_shared_bytes(void)
 
 struct footprint footprint_now(void)
 {
-    struct footprint footprint = {0};
+    struct footprint footprint = {};
     if (!SANITIZED)
         malloc_trim(0);
     char line[256];
     FILE *file = open_own("/proc/self/statm");
-    REQUIRE(fgets(line, sizeof line, file) != NULL);
+    REQUIRE(fgets(line, sizeof line, file) != nullptr);
     /* Mapped pages count once for each reader that has touched them, so ask the files instead. */
     char *rest = strchrnul(line, ' ');
     long pages = strtol(rest, &rest, 10);
-    pages -= strtol(rest, NULL, 10);
+    pages -= strtol(rest, nullptr, 10);
     footprint.resident_kib = (pages * sysconf(_SC_PAGESIZE) + footprint_shared_bytes()) / 1024;
     fclose(file);
 
@@ -60,7 +60,7 @@ struct footprint footprint_now(void)
     fclose(file);
 
     DIR *descriptors = opendir("/proc/self/fd");
-    REQUIRE(descriptors != NULL);
+    REQUIRE(descriptors != nullptr);
     while (readdir(descriptors))
         footprint.descriptors++;
     closedir(descriptors);

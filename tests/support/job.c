@@ -31,7 +31,7 @@ static void create_runtime(struct test_rank *self, struct fabric_group *everyone
     if (self->status == HIERCOLL_OK)
         self->world = hiercoll_runtime_world(self->runtime);
     else if (job->faulty)
-        self->runtime = NULL;
+        self->runtime = nullptr;
     else
         test_fail("set-up: %s", hiercoll_status_string(self->status));
 }
@@ -53,7 +53,7 @@ static void *run_rank(void *argument)
     if (self->runtime)
         hiercoll_runtime_destroy(self->runtime);
     test_watch(0);
-    return NULL;
+    return nullptr;
 }
 
 void test_run_job(const struct test_job *job, void (*body)(struct test_rank *self))
@@ -65,10 +65,10 @@ void test_run_job(const struct test_job *job, void (*body)(struct test_rank *sel
         threads[rank].self = (struct test_rank){
             .rank = rank, .size = size, .fabric = fabric, .job = job, .user = job->user};
         threads[rank].body = body;
-        REQUIRE(pthread_create(&threads[rank].id, NULL, run_rank, &threads[rank]) == 0);
+        REQUIRE(pthread_create(&threads[rank].id, nullptr, run_rank, &threads[rank]) == 0);
     }
     for (int rank = 0; rank < size; rank++)
-        pthread_join(threads[rank].id, NULL);
+        pthread_join(threads[rank].id, nullptr);
     free(threads);
     size_t unmatched = fabric_destroy(fabric);
     if (unmatched && !job->faulty)

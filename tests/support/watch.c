@@ -3,15 +3,14 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static _Thread_local char note[8192];
-static _Thread_local timer_t watch;
-static _Thread_local bool watching;
+static thread_local char note[8192];
+static thread_local timer_t watch;
+static thread_local bool watching;
 static struct sigaction earlier[NSIG];
 
 /* One write, so that the lines of several ranks don't mix. Safe in a signal handler. */
@@ -44,9 +43,8 @@ void test_note(const char *format, ...)
     va_end(arguments);
 }
 
-static void on_hang(int signal)
+static void on_hang(int)
 {
-    (void)signal;
     report("no progress");
     sleep(1); /* lets the other ranks say where they are */
     _exit(EXIT_FAILURE);
@@ -56,7 +54,7 @@ static void on_hang(int signal)
 static void on_crash(int signal)
 {
     report("crashed");
-    sigaction(signal, &earlier[signal], NULL);
+    sigaction(signal, &earlier[signal], nullptr);
 }
 
 static void install_handlers(void)
@@ -64,7 +62,7 @@ static void install_handlers(void)
     static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
     for (size_t i = 0; i < sizeof crashes / sizeof *crashes; i++)
         sigaction(crashes[i], &(struct sigaction){.sa_handler = on_crash}, &earlier[crashes[i]]);
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_hang}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_hang}, nullptr);
 }
 
 timer_t test_thread_timer(int signal)
@@ -82,14 +80,14 @@ void test_watch(unsigned seconds)
     pthread_once(&once, install_handlers);
     const char *patience = getenv("HC_TEST_PATIENCE");
     if (patience && seconds)
-        seconds = (unsigned)strtoul(patience, NULL, 10);
+        seconds = (unsigned)strtoul(patience, nullptr, 10);
     if (!watching && !seconds)
         return;
     if (!watching)
         watch = test_thread_timer(SIGALRM);
     watching = seconds > 0;
     if (watching)
-        timer_settime(watch, 0, &(struct itimerspec){.it_value.tv_sec = seconds}, NULL);
+        timer_settime(watch, 0, &(struct itimerspec){.it_value.tv_sec = seconds}, nullptr);
     else
         timer_delete(watch);
 }

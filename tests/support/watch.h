@@ -8,13 +8,13 @@
 
 enum { EXIT_SKIPPED = 77 };
 
-_Noreturn void test_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+[[gnu::format(printf, 1, 2), noreturn]] void test_fail(const char *format, ...);
 
 #define REQUIRE(condition)                                                                         \
     ((condition) ? (void)0 : test_fail("%s:%d: not true: %s", __FILE__, __LINE__, #condition))
 
 /* What this thread is doing. It is printed if the thread fails, crashes or hangs. */
-void test_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+[[gnu::format(printf, 1, 2)]] void test_note(const char *format, ...);
 
 /* Fails unless this thread calls again within `seconds`. 0 ends the watch. HC_TEST_PATIENCE
  * overrides the seconds. */
@@ -24,7 +24,7 @@ void test_watch(unsigned seconds);
 timer_t test_thread_timer(int signal);
 
 /* Zeroed, and never NULL. */
-void *test_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+[[gnu::returns_nonnull]] void *test_allocate(size_t count, size_t size);
 
 double test_seconds(void);
 

@@ -18,8 +18,8 @@ shows "SONAME.*\[libhiercoll\.so\.${version%%.*}\]"
 lacks 'NEEDED.*lib(inih|jansson|ucp|ucs|ibverbs|rdmacm|pmix|mpi)'
 
 strict=(-Wall -Wextra -Wpedantic -Werror -fsyntax-only)
-for standard in c99 c11; do run 0 cc -std=$standard "${strict[@]}" -x c "$header"; done
-run 0 c++ -std=c++11 "${strict[@]}" -x c++ "$header"
+for standard in c99 c11 c23; do run 0 cc -std=$standard "${strict[@]}" -x c "$header"; done
+for standard in c++11 c++23; do run 0 c++ -std=$standard "${strict[@]}" -x c++ "$header"; done
 
 for tool in "${@:4}"; do
     name=$(basename "$tool")

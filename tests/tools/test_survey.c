@@ -24,7 +24,7 @@ static void note_choice(void *user, const hiercoll_algorithm_info *algorithm)
 
 static const char *predict(hiercoll_survey *survey, const trial *the)
 {
-    const char *name = NULL;
+    const char *name = nullptr;
     hiercoll_question question = {sizeof question, the->collective, .bytes = the->bytes};
     REQUIRE(hiercoll_survey_algorithms(survey, &question, note_choice, &name) == HIERCOLL_OK);
     hiercoll_survey_destroy(survey);
@@ -41,7 +41,7 @@ static void call(struct test_rank *self, const trial *the)
         displacements[i] = (ptrdiff_t)(i * count);
     }
     char *data = test_allocate(2 * MOST_RANKS, LARGEST);
-    hiercoll_buffer side = {data, count, HIERCOLL_DOUBLE, counts, displacements, NULL};
+    hiercoll_buffer side = {data, count, HIERCOLL_DOUBLE, counts, displacements, nullptr};
     hiercoll_call whole = {the->collective, 0, HIERCOLL_SUM, side, side};
     whole.receive.data = data + MOST_RANKS * LARGEST;
     REQUIRE(hiercoll_run(self->world, &whole) == HIERCOLL_OK);
@@ -71,10 +71,10 @@ static const char *check(const char *nodes, const char *setting, trial the)
     (void)snprintf(report, sizeof report, "HIERCOLL_REPORT=/proc/self/fd/%d", file);
     test_note("%s of %zu on %s", hiercoll_collective_name(the.collective), the.bytes, nodes);
     test_run_job(&(struct test_job){.nodes = nodes,
-                                    .settings = (const char *[]){report, setting, NULL},
+                                    .settings = (const char *[]){report, setting, nullptr},
                                     .user = &the},
                  body);
-    json_t *json = json_loadfd(file, 0, NULL);
+    json_t *json = json_loadfd(file, 0, nullptr);
     int calls = 0;
     REQUIRE(json_unpack(json, "{s{s{s{s{si}}}}}", "collectives",
                         hiercoll_collective_name(the.collective), "algorithms", the.predicted,
@@ -88,7 +88,7 @@ static const char *check(const char *nodes, const char *setting, trial the)
 static void imagined_jobs_choose_alike(void)
 {
     for (size_t bytes = 8; bytes <= LARGEST; bytes *= 32) {
-        const char *settings[] = {"HIERCOLL_SHM=0", NULL};
+        const char *settings[] = {"HIERCOLL_SHM=0", nullptr};
         trial the = {HIERCOLL_ALLREDUCE, .bytes = bytes};
         hiercoll_survey_options options = {sizeof options, 2, .settings = settings};
         hiercoll_survey *survey;
@@ -102,12 +102,12 @@ static void refuse_bad_arguments(struct test_rank *self)
     hiercoll_survey *survey;
     hiercoll_survey_options options = {sizeof options, 2, .nodes = (int[]){0, 2}};
     REQUIRE(hiercoll_survey_create(&options, &survey) == HIERCOLL_ERR_ARGUMENT);
-    REQUIRE(hiercoll_survey_create(NULL, &survey) == HIERCOLL_ERR_ARGUMENT);
+    REQUIRE(hiercoll_survey_create(nullptr, &survey) == HIERCOLL_ERR_ARGUMENT);
     REQUIRE(hiercoll_context_prefer(self->world, HIERCOLL_BARRIER, "ring") ==
             HIERCOLL_ERR_ARGUMENT);
     REQUIRE(hiercoll_survey_context(self->world, &survey) == HIERCOLL_OK);
     hiercoll_question question = {sizeof question, HIERCOLL_COLLECTIVE_COUNT, .bytes = 8};
-    REQUIRE(hiercoll_survey_algorithms(survey, &question, note_choice, NULL) ==
+    REQUIRE(hiercoll_survey_algorithms(survey, &question, note_choice, nullptr) ==
             HIERCOLL_ERR_ARGUMENT);
     hiercoll_survey_destroy(survey);
 }
@@ -117,8 +117,8 @@ int main(void)
     for (int collective = 0; collective < HIERCOLL_COLLECTIVE_COUNT; collective++) {
         if (collective == HIERCOLL_ALLTOALLW)
             continue;
-        check("aaa", NULL, (trial){collective, .bytes = 8});
-        check("abacb", NULL, (trial){collective, .bytes = collective % 2 ? 8 : LARGEST});
+        check("aaa", nullptr, (trial){collective, .bytes = 8});
+        check("abacb", nullptr, (trial){collective, .bytes = collective % 2 ? 8 : LARGEST});
     }
     trial small = {HIERCOLL_ALLREDUCE, .bytes = 64};
     REQUIRE(!strcmp(check("abc", "HIERCOLL_ALGORITHMS=allreduce=linear", small), "linear"));

@@ -6,9 +6,8 @@
 
 #include <cmocka.h>
 
-static void only_a_gain_above_the_noise_counts(void **state)
+static void only_a_gain_above_the_noise_counts(void **)
 {
-    (void)state;
     assert_true(tune_judge((double[]){.81, .80, .79, .80, .82, .78, .80}) == .80);
     assert_true(tune_judge((double[]){.81, .80, .79, 3.0, .10, .78, .80}) == .80);
     assert_true(tune_judge((double[]){.96, .96, .96, .96, .96, .96, .96}) == 1);
@@ -25,7 +24,7 @@ static void assert_rules(const double ring[5], const char *expected)
                                .bytes = (size_t)8 << 2 * i,
                                .candidates = {{"tree", 1, 1}, {"ring", 1, ring[i]}},
                                .count = 2,
-                               .winner = ring[i] > 0 && ring[i] < 0.9 ? "ring" : NULL,
+                               .winner = ring[i] > 0 && ring[i] < 0.9 ? "ring" : nullptr,
                                .ratio = ring[i]};
     char *text;
     size_t length;
@@ -36,9 +35,8 @@ static void assert_rules(const double ring[5], const char *expected)
     free(text);
 }
 
-static void rules_reach_only_as_far_as_the_evidence(void **state)
+static void rules_reach_only_as_far_as_the_evidence(void **)
 {
-    (void)state;
     assert_rules((double[]){1, 1.2, 2, 0, 0.95}, "");
     assert_rules((double[]){2, 1.1, 0.5, 0, 2}, "allreduce 128-128 = ring  # 2.00x tree at 128\n");
     assert_rules((double[]){2, 1, 0.5, 0.8, 0.95},
@@ -54,5 +52,5 @@ int main(void)
         cmocka_unit_test(only_a_gain_above_the_noise_counts),
         cmocka_unit_test(rules_reach_only_as_far_as_the_evidence),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

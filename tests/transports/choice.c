@@ -22,24 +22,24 @@ struct choice {
 /* Those that load no plugin come first. */
 static const struct choice choices[] = {
     {"HIERCOLL_NET=ucx", 0, true, HIERCOLL_OK, "host", "", "tcp"},
-    {"HIERCOLL_NET=verbs", 7, true, HIERCOLL_NOT_SUPPORTED, NULL, "", "tcp"},
-    {"HIERCOLL_NET=host", 4, false, HIERCOLL_ERR_TRANSPORT, NULL, "receive (rank 2)", "tcp"},
+    {"HIERCOLL_NET=verbs", 7, true, HIERCOLL_NOT_SUPPORTED, nullptr, "", "tcp"},
+    {"HIERCOLL_NET=host", 4, false, HIERCOLL_ERR_TRANSPORT, nullptr, "receive (rank 2)", "tcp"},
     {"HIERCOLL_NET=auto", 0, false, HIERCOLL_OK, "host", "why_not_ucx", "tcp"},
     {"HIERCOLL_NET=auto", 2, false, HIERCOLL_OK, "ucx", "receive (rank 1)", "tcp"},
     {"HIERCOLL_NET=ucx", 0, false, HIERCOLL_OK, "ucx", "no RDMA device", "tcp"},
-    {"HIERCOLL_NET=tcp", 7, false, HIERCOLL_ERR_TRANSPORT, NULL, "no interface named absent",
+    {"HIERCOLL_NET=tcp", 7, false, HIERCOLL_ERR_TRANSPORT, nullptr, "no interface named absent",
      "tcp"},
-    {"HIERCOLL_NET=verbs", 0, false, HIERCOLL_ERR_TRANSPORT, NULL, "why_not_verbs", "tcp"},
+    {"HIERCOLL_NET=verbs", 0, false, HIERCOLL_ERR_TRANSPORT, nullptr, "why_not_verbs", "tcp"},
     {"HIERCOLL_MULTICAST=1", 0, false, HIERCOLL_OK, "host", "why_not_multicast", "tcp"},
     {"HIERCOLL_ALGORITHMS=bcast=multicast", 0, false, HIERCOLL_OK, "host", "why_not_verbs", "tcp"},
-    {"HIERCOLL_NET=auto", 7, false, HIERCOLL_NOT_SUPPORTED, NULL, "why_not_ucx", "self"},
+    {"HIERCOLL_NET=auto", 7, false, HIERCOLL_NOT_SUPPORTED, nullptr, "why_not_ucx", "self"},
 };
 
 static void adjust(struct net_rank *self)
 {
     const struct choice *choice = net_user(self);
     if (choice->hostless >> self->rank & 1)
-        self->host = (hiercoll_host){0};
+        self->host = (hiercoll_host){};
     self->setup.report = hc_report_create();
 }
 
@@ -74,7 +74,7 @@ int main(void)
     setenv("HIERCOLL_UCX_NET_DEVICES", "lo", 1);
     for (const struct choice *choice = choices; choice < choices + COUNT_OF(choices); choice++) {
         const char *settings[] = {choice->setting, "HIERCOLL_VERBS_DEVICE=absent",
-                                  "HIERCOLL_TCP_INTERFACE=absent", NULL};
+                                  "HIERCOLL_TCP_INTERFACE=absent", nullptr};
         setenv("HIERCOLL_UCX_TLS", choice->ucx_transports, 1);
         net_run(&(struct net_job){.ranks = 3,
                                   .settings = settings,

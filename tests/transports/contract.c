@@ -64,7 +64,7 @@ static void every_pair(struct net_rank *self)
 static void tags_pass_each_other(struct net_rank *self)
 {
     enum { BACKLOG = 100, LARGE = 200000 };
-    struct message backlog[BACKLOG] = {0};
+    struct message backlog[BACKLOG] = {};
     for (size_t i = 0; self->rank == 0 && i < BACKLOG; i++)
         backlog[i] = net_send(self, 1, 1, i % 50 ? 100 : LARGE, i);
     for (size_t bytes = 1; self->rank < 2 && bytes < LARGE; bytes *= 300)
@@ -134,7 +134,7 @@ static void cancelled_receive(struct net_rank *self)
 
 static void wrong_size(struct net_rank *self)
 {
-    struct message in = {0};
+    struct message in = {};
     if (self->rank % 2)
         in = net_receive(self, self->rank - 1, 7, 100, 0);
     net_meet(self);
@@ -163,7 +163,7 @@ static void multicast_sizes(struct net_rank *self)
 static void multicast_subsets(struct net_rank *self)
 {
     enum { COUNT = 24 };
-    struct message messages[COUNT] = {0};
+    struct message messages[COUNT] = {};
     struct random random = {1};
     for (size_t i = 0; i < COUNT; i++) {
         int ranks[RANKS], count = random_between(&random, 1, RANKS);
@@ -208,12 +208,12 @@ static void vanish(struct net_rank *self)
     self->orderly = false;
     if (self->rank == 3) {
         self->net->close(self->net, false);
-        self->net = NULL;
+        self->net = nullptr;
     }
     net_pause(self);
     if (self->rank == 3)
         return;
-    struct message message = {test_allocate(HC_NET_MAX_MESSAGE, 1), 0, 0, NULL, false};
+    struct message message = {test_allocate(HC_NET_MAX_MESSAGE, 1), 0, 0, nullptr, false};
     hiercoll_status status =
         self->rank == 2
             ? self->net->send(self->net, 3, 0, message.data, HC_NET_MAX_MESSAGE, &message.pending)
@@ -249,7 +249,7 @@ static void strangers(struct net_rank *self)
 {
     int lines[RANKS * STRANGERS], count = 0;
     for (int listener = 0; self->rank == 0 && listener < 64; listener++) {
-        struct sockaddr_in address = {0};
+        struct sockaddr_in address = {};
         int listening = 0;
         getsockopt(listener, SOL_SOCKET, SO_ACCEPTCONN, &listening, &(socklen_t){sizeof(int)});
         getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address});
@@ -325,10 +325,9 @@ static void pick_device(struct net_rank *self)
     test_device_of(self->rank, self->settings.verbs_device, sizeof self->settings.verbs_device);
 }
 
-int main(int count, char **arguments)
+int main(int, char **arguments)
 {
-    (void)count;
-    (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    (void)setvbuf(stdout, nullptr, _IOLBF, 0);
     net_run(&(struct net_job){
         .ranks = RANKS, .adjust = pick_device, .body = run_cases, .user = arguments + 1});
     return 0;

@@ -1,7 +1,6 @@
 #ifndef HC_TESTS_TRANSPORTS_DEVICES_H
 #define HC_TESTS_TRANSPORTS_DEVICES_H
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -9,13 +8,13 @@
 static inline bool test_device_of(int rank, char *name, size_t capacity)
 {
     const char *devices = getenv("HC_TEST_DEVICES");
-    return devices && snprintf(name, capacity, "rxe%ld", rank % strtol(devices, NULL, 10)) > 0;
+    long count = devices ? strtol(devices, nullptr, 10) : 0;
+    return count > 0 && snprintf(name, capacity, "rxe%ld", rank % count) > 0;
 }
 
 /* As hiercoll_launch_options.before_runtime. */
-static inline int test_use_device(int rank, int size, void *argument)
+static inline int test_use_device(int rank, int, void *)
 {
-    (void)size, (void)argument;
     char name[32], port[40];
     if (!test_device_of(rank, name, sizeof name))
         return 0;

@@ -77,7 +77,7 @@ static void *run_rank(void *argument)
         self->net->close(self->net, self->orderly);
     hc_settings_release(&self->settings);
     test_watch(0);
-    return NULL;
+    return nullptr;
 }
 
 void net_run(const struct net_job *job)
@@ -86,14 +86,14 @@ void net_run(const struct net_job *job)
     struct net_world world = {.job = job, .fabric = fabric_create(job->ranks, false)};
     struct net_rank *ranks = test_allocate((size_t)job->ranks, sizeof *ranks);
     pthread_t threads[MOST_RANKS];
-    pthread_barrier_init(&world.pause, NULL, (unsigned)job->ranks);
+    pthread_barrier_init(&world.pause, nullptr, (unsigned)job->ranks);
     for (int rank = 0; rank < job->ranks; rank++) {
         ranks[rank] =
             (struct net_rank){.rank = rank, .size = job->ranks, .orderly = true, .world = &world};
-        REQUIRE(pthread_create(&threads[rank], NULL, run_rank, &ranks[rank]) == 0);
+        REQUIRE(pthread_create(&threads[rank], nullptr, run_rank, &ranks[rank]) == 0);
     }
     for (int rank = 0; rank < job->ranks; rank++)
-        pthread_join(threads[rank], NULL);
+        pthread_join(threads[rank], nullptr);
     pthread_barrier_destroy(&world.pause);
     free(ranks);
     REQUIRE(fabric_destroy(world.fabric) == 0);
@@ -103,7 +103,7 @@ void net_run(const struct net_job *job)
 
 static struct message prepare(size_t bytes, uint64_t seed, bool incoming)
 {
-    struct message message = {test_allocate(bytes + GUARD, 1), bytes, seed, NULL, incoming};
+    struct message message = {test_allocate(bytes + GUARD, 1), bytes, seed, nullptr, incoming};
     struct random random = {seed};
     for (size_t at = 0; !incoming && at < bytes; at += sizeof(uint64_t))
         memcpy(message.data + at, &(uint64_t){random_next(&random)}, sizeof(uint64_t));
@@ -151,7 +151,7 @@ hiercoll_status net_poll(struct net_rank *self, struct message *message)
     self->net->progress(self->net);
     hiercoll_status status = self->net->test(self->net, message->pending, &done);
     if (done || status != HIERCOLL_OK)
-        message->pending = NULL;
+        message->pending = nullptr;
     else
         sched_yield();
     return status;

@@ -2,7 +2,6 @@
 #ifndef HC_TESTS_UNIT_ARENA_H
 #define HC_TESTS_UNIT_ARENA_H
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -11,7 +10,8 @@ enum { ARENA_BYTES = 64 << 10 }; /* a multiple of every page size */
 /* Lasts as long as the process. */
 static inline unsigned char *arena_create(void)
 {
-    unsigned char *all = mmap(NULL, 3 * ARENA_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    unsigned char *all =
+        mmap(nullptr, 3 * ARENA_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (all == MAP_FAILED || mprotect(all + ARENA_BYTES, ARENA_BYTES, PROT_READ | PROT_WRITE))
         abort();
     return all + ARENA_BYTES;

@@ -95,7 +95,7 @@ TEST(density_and_leaf_do_not_depend_on_the_spelling)
     expect_kind(type, true, HC_LEAF_INT32);
     assert_ok(hiercoll_type_indexed(2, (size_t[]){1, 1}, (ptrdiff_t[]){4, 0}, parts[1], &type));
     expect_kind(type, false, HC_LEAF_INT32); /* no gap, but out of order */
-    assert_ok(hiercoll_type_indexed(0, NULL, NULL, HIERCOLL_INT32, &type));
+    assert_ok(hiercoll_type_indexed(0, nullptr, nullptr, HIERCOLL_INT32, &type));
     expect_kind(type, true, HC_LEAF_INT32);
 }
 
@@ -122,9 +122,9 @@ TEST(absolute_addresses_need_no_base)
     const hiercoll_type *type;
     ptrdiff_t addresses[] = {(ptrdiff_t)&local, (ptrdiff_t)&global};
     assert_ok(hiercoll_type_indexed(2, (size_t[]){1, 1}, addresses, HIERCOLL_INT32, &type));
-    assert_ok(hiercoll_type_pack(type, NULL, 0, sizeof packed, packed));
+    assert_ok(hiercoll_type_pack(type, nullptr, 0, sizeof packed, packed));
     assert_true(packed[0] == 8 && packed[1] == 7);
-    assert_ok(hiercoll_type_unpack(type, NULL, 0, sizeof packed, (int[]){1, 2}));
+    assert_ok(hiercoll_type_unpack(type, nullptr, 0, sizeof packed, (int[]){1, 2}));
     assert_true(local == 1 && global == 2);
     hiercoll_type_free(type);
 }
@@ -145,11 +145,7 @@ static int pack_far(void *user, const void *elements, size_t count, void *packed
     return far->error;
 }
 
-static int unpack_fails(void *user, const void *packed, size_t count, void *elements)
-{
-    (void)user, (void)packed, (void)count, (void)elements;
-    return 42;
-}
+static int unpack_fails(void *, const void *, size_t, void *) { return 42; }
 
 static hiercoll_opaque_layout far_layout(struct far_apart *far)
 {
@@ -167,17 +163,17 @@ static hiercoll_opaque_layout far_layout(struct far_apart *far)
 TEST(part_of_an_opaque_element_touches_nothing_else)
 {
     size_t span = (size_t)5 << 30, page = (size_t)sysconf(_SC_PAGESIZE);
-    char *memory = mmap(NULL, span, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *memory = mmap(nullptr, span, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     assert_int_equal(mprotect(memory, page, PROT_READ | PROT_WRITE), 0);
     struct far_apart far = {.addresses = {(uintptr_t)memory + span - 4, (uintptr_t)memory}};
     hiercoll_opaque_layout layout = far_layout(&far);
     const hiercoll_type *type;
     assert_ok(hiercoll_type_opaque(&layout, &type));
-    assert_ok(hiercoll_type_unpack(type, NULL, 5, 2, "ab"));
+    assert_ok(hiercoll_type_unpack(type, nullptr, 5, 2, "ab"));
     assert_memory_equal(memory, "\0ab\0", 4);
     int calls = far.calls;
     char packed[4];
-    assert_ok(hiercoll_type_pack(type, NULL, 4, 4, packed));
+    assert_ok(hiercoll_type_pack(type, nullptr, 4, 4, packed));
     assert_memory_equal(packed, "\0ab\0", 4);
     assert_int_equal(far.calls, calls); /* the map is learnt once */
     hiercoll_type_free(type);
@@ -186,7 +182,7 @@ TEST(part_of_an_opaque_element_touches_nothing_else)
 
 TEST(failing_opaque_callbacks_are_errors)
 {
-    int values[3] = {0}, packed[2];
+    int values[3] = {}, packed[2];
     struct far_apart far = {.addresses = {8, 0}, .error = 5};
     hiercoll_opaque_layout layout = far_layout(&far);
     const hiercoll_type *type;
@@ -203,30 +199,30 @@ TEST(bad_arguments_are_named)
 {
     const hiercoll_type *type, *part = HIERCOLL_INT32;
     size_t one[] = {1}, two[] = {2}, most[] = {SIZE_MAX};
-    ptrdiff_t zero[] = {0};
+    ptrdiff_t zero[] = {};
     char bytes[4] = "";
-    assert_refused(hiercoll_type_contiguous(1, NULL, &type), ARGUMENT, "part is NULL");
+    assert_refused(hiercoll_type_contiguous(1, nullptr, &type), ARGUMENT, "part is NULL");
     assert_null(type);
-    assert_refused(hiercoll_type_vector(1, 1, 1, part, NULL), ARGUMENT, "result is NULL");
-    assert_refused(hiercoll_type_indexed(1, one, NULL, part, &type), ARGUMENT, "array is NULL");
-    assert_refused(hiercoll_type_indexed(0, one, zero, NULL, &type), ARGUMENT, "part is NULL");
-    assert_refused(hiercoll_type_struct(1, one, zero, NULL, &type), ARGUMENT, "array is NULL");
-    assert_refused(hiercoll_type_resized(NULL, 0, 1, &type), ARGUMENT, "part is NULL");
+    assert_refused(hiercoll_type_vector(1, 1, 1, part, nullptr), ARGUMENT, "result is NULL");
+    assert_refused(hiercoll_type_indexed(1, one, nullptr, part, &type), ARGUMENT, "array is NULL");
+    assert_refused(hiercoll_type_indexed(0, one, zero, nullptr, &type), ARGUMENT, "part is NULL");
+    assert_refused(hiercoll_type_struct(1, one, zero, nullptr, &type), ARGUMENT, "array is NULL");
+    assert_refused(hiercoll_type_resized(nullptr, 0, 1, &type), ARGUMENT, "part is NULL");
     assert_refused(hiercoll_type_subarray(0, two, one, one, part, &type), ARGUMENT, "dimensions");
     assert_refused(hiercoll_type_subarray(1, two, two, one, part, &type), ARGUMENT, "reach past");
     assert_refused(hiercoll_type_subarray(1, two, one, most, part, &type), ARGUMENT, "reach past");
-    assert_refused(hiercoll_type_subarray(1, two, one, one, part, NULL), ARGUMENT, "result");
-    assert_refused(hiercoll_type_opaque(NULL, &type), ARGUMENT, "layout is NULL");
+    assert_refused(hiercoll_type_subarray(1, two, one, one, part, nullptr), ARGUMENT, "result");
+    assert_refused(hiercoll_type_opaque(nullptr, &type), ARGUMENT, "layout is NULL");
     hiercoll_opaque_layout layout = {.struct_size = sizeof layout};
     assert_refused(hiercoll_type_opaque(&layout, &type), ARGUMENT, "unpack is NULL");
-    assert_refused(hiercoll_type_pack(NULL, bytes, 0, 4, bytes), ARGUMENT, "type is NULL");
-    assert_refused(hiercoll_type_pack(part, NULL, 0, 4, bytes), ARGUMENT, "buffer is NULL");
-    assert_refused(hiercoll_type_unpack(part, bytes, 0, 4, NULL), ARGUMENT, "buffer is NULL");
+    assert_refused(hiercoll_type_pack(nullptr, bytes, 0, 4, bytes), ARGUMENT, "type is NULL");
+    assert_refused(hiercoll_type_pack(part, nullptr, 0, 4, bytes), ARGUMENT, "buffer is NULL");
+    assert_refused(hiercoll_type_unpack(part, bytes, 0, 4, nullptr), ARGUMENT, "buffer is NULL");
     assert_ok(hiercoll_type_contiguous(0, part, &type));
-    assert_ok(hiercoll_type_pack(type, NULL, 0, 0, NULL));
+    assert_ok(hiercoll_type_pack(type, nullptr, 0, 0, nullptr));
     assert_refused(hiercoll_type_pack(type, bytes, 0, 1, bytes), ARGUMENT, "empty type");
     hiercoll_type_free(type);
-    hiercoll_type_free(NULL);
+    hiercoll_type_free(nullptr);
     hiercoll_type_free(part);
 }
 
@@ -299,7 +295,7 @@ static void *share_type(void *part)
                     !hiercoll_type_pack(type, values, 4, 4, &packed) && packed == i;
         hiercoll_type_free(type);
         hiercoll_type_free(part);
-        part = good ? part : NULL;
+        part = good ? part : nullptr;
     }
     return part;
 }
@@ -312,7 +308,7 @@ TEST(threads_share_types)
     assert_ok(hiercoll_type_opaque(&layout, &type));
     pthread_t threads[4];
     for (size_t i = 0; i < COUNT_OF(threads); i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, share_type, (void *)type), 0);
+        assert_int_equal(pthread_create(&threads[i], nullptr, share_type, (void *)type), 0);
     for (size_t i = 0; i < COUNT_OF(threads); i++) {
         void *result;
         pthread_join(threads[i], &result);
@@ -339,5 +335,5 @@ int main(void)
         cmocka_unit_test(wrappers_add_no_depth),
         cmocka_unit_test(threads_share_types),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

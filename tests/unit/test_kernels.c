@@ -68,7 +68,7 @@ static bool allowed(enum hc_op_number op, enum family family)
     return op && (integer || family == REAL || (family == COMPLEX && op <= HC_OP_PROD));
 }
 
-/* Not a union: gcc 12 may move one through x87 registers, which hold 10 of its 16 bytes. */
+/* Not a union: GCC may move one through x87 registers, which hold 10 of its 16 bytes. */
 struct value {
     uint64_t bits;
     float as_float;
@@ -88,7 +88,7 @@ static void *member(struct value *value, enum hc_leaf leaf)
 
 static struct value load(enum hc_leaf leaf, const unsigned char *from)
 {
-    struct value value = {0};
+    struct value value = {};
     memcpy(member(&value, leaf), from, size_of(leaf));
     return value;
 }
@@ -309,7 +309,7 @@ TEST(long_double_padding_never_reaches_a_result)
     for (int op = 0; op < HC_PREDEFINED_OPS; op++)
         for (size_t i = 0; i < COUNT_OF(padded); i++) {
             hc_kernel kernel = hc_scalar_kernels[op][padded[i]];
-            unsigned char clean[32] = {0}, dirty[32] = {0}, results[2][32];
+            unsigned char clean[32] = {}, dirty[32] = {}, results[2][32];
             store_real(HC_LEAF_LONG_DOUBLE, clean, 1.5);
             memcpy(dirty, clean, sizeof dirty);
             memset(dirty + 10, 0xab, LDBL_MANT_DIG == 64 ? 6 : 0);
@@ -317,9 +317,9 @@ TEST(long_double_padding_never_reaches_a_result)
             if (!kernel)
                 continue;
             assert_ok(
-                kernel(NULL, results[0], (const void *[]){clean, clean}, 2, size_of(padded[i])));
+                kernel(nullptr, results[0], (const void *[]){clean, clean}, 2, size_of(padded[i])));
             assert_ok(
-                kernel(NULL, results[1], (const void *[]){dirty, dirty}, 2, size_of(padded[i])));
+                kernel(nullptr, results[1], (const void *[]){dirty, dirty}, 2, size_of(padded[i])));
             assert_memory_equal(results[0], results[1], size_of(padded[i]));
         }
 }
@@ -409,7 +409,7 @@ static void check_copier(hc_copier copy)
     enum { PAGE = 4096, ROOM = 8 * PAGE };
     static const size_t sizes[] = {64, 65, 191, 2049, 4095, 4096, 16383, 16384, 20001};
     static const size_t offsets[] = {0, 1, 16, 63, 64, 1000, PAGE - 63, PAGE - 8};
-    static _Alignas(PAGE) char from[ROOM], to[ROOM], expected[ROOM];
+    static alignas(PAGE) char from[ROOM], to[ROOM], expected[ROOM];
     struct random random = {3};
     for (size_t i = 0; i < ROOM; i++)
         from[i] = (char)random_next(&random);
@@ -447,5 +447,5 @@ int main(void)
         cmocka_unit_test(any_float_narrows_alike_everywhere),
         cmocka_unit_test(every_copier_moves_its_range_and_no_more),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

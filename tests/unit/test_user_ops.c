@@ -115,7 +115,7 @@ TEST(folds_go_in_order_in_any_layout)
         const hiercoll_type *type = type_for(&shapes[s]);
         const hiercoll_op *op;
         struct hc_reducer reducer;
-        assert_ok(hiercoll_op_create(multiply, false, &user, NULL, &op));
+        assert_ok(hiercoll_op_create(multiply, false, &user, nullptr, &op));
         assert_true(hc_reducer_bind(&reducer, hc_kernels_best(), op, type));
         assert_true(reducer.unit == type->size && !reducer.commutative && !reducer.widened);
         size_t most = type->true_extent > far ? 1 : MOST / shapes[s].matrices;
@@ -133,7 +133,7 @@ TEST(operands_too_wide_for_the_address_space_are_an_error)
     const hiercoll_op *op;
     struct hc_reducer reducer;
     struct matrix matrix = {{0}};
-    assert_ok(hiercoll_op_create(multiply, true, &user, NULL, &op));
+    assert_ok(hiercoll_op_create(multiply, true, &user, nullptr, &op));
     hc_reducer_bind_user(&reducer, op, type);
     assert_int_equal(reducer.kernel(&reducer, &matrix, (const void *[]){&matrix, &matrix}, 2, 32),
                      HIERCOLL_ERR_NO_MEMORY);
@@ -145,8 +145,8 @@ TEST(an_op_is_released_by_its_last_user)
 {
     struct user user = {.released = 0};
     const hiercoll_op *op;
-    assert_int_equal(hiercoll_op_create(NULL, true, &user, release, &op), HIERCOLL_ERR_ARGUMENT);
-    assert_int_equal(hiercoll_op_create(multiply, true, &user, release, NULL),
+    assert_int_equal(hiercoll_op_create(nullptr, true, &user, release, &op), HIERCOLL_ERR_ARGUMENT);
+    assert_int_equal(hiercoll_op_create(multiply, true, &user, release, nullptr),
                      HIERCOLL_ERR_ARGUMENT);
     assert_ok(hiercoll_op_create(multiply, true, &user, release, &op));
     hc_op_retain(op);
@@ -154,7 +154,7 @@ TEST(an_op_is_released_by_its_last_user)
     assert_int_equal(user.released, 0);
     hiercoll_op_free(op);
     assert_int_equal(user.released, 1);
-    hiercoll_op_free(NULL);
+    hiercoll_op_free(nullptr);
     hiercoll_op_free(HIERCOLL_SUM);
 }
 
@@ -165,5 +165,5 @@ int main(void)
         cmocka_unit_test(operands_too_wide_for_the_address_space_are_an_error),
         cmocka_unit_test(an_op_is_released_by_its_last_user),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

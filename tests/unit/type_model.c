@@ -4,6 +4,7 @@
 #include "tests/support/random.h"
 #include "tests/unit/arena.h"
 
+#include <stdckdint.h>
 #include <string.h>
 
 __extension__ typedef __int128 wide;
@@ -107,7 +108,7 @@ static void include(struct span *all, struct span part, wide at)
 static wide times(wide a, wide b)
 {
     wide result;
-    bool over = __builtin_mul_overflow(a, b, &result) || result >> 70 != result >> 127;
+    bool over = ckd_mul(&result, a, b) || result >> 70 != result >> 127;
     return over ? (wide)1 << 70 : result;
 }
 
@@ -331,7 +332,7 @@ static const char *check_range(const struct range *range, bool at_end)
     if (hc_type_unpack(type, (void *)((uintptr_t)to - low), range->offset, bytes, packed))
         return "unpack failed";
     ranges_compared++;
-    return memcmp(watched, expected, span + GUARD) ? "unpack wrote wrong bytes" : NULL;
+    return memcmp(watched, expected, span + GUARD) ? "unpack wrote wrong bytes" : nullptr;
 }
 
 static const char *check_node(struct script *script, const struct node *node)
@@ -345,13 +346,13 @@ static const char *check_node(struct script *script, const struct node *node)
         type->true_extent != node->touched.high - node->touched.low)
         return "wrong true bounds";
     static struct range range;
-    const char *fault = NULL;
+    const char *fault = nullptr;
     for (int i = 0; i < RANGES && node->size && !fault; i++) {
         range.node = node;
         draw_range(script, &range);
         fault = check_range(&range, i % 2);
     }
-    range.node = NULL;
+    range.node = nullptr;
     return fault;
 }
 
@@ -371,7 +372,7 @@ const char *type_model_check(const uint8_t *script_bytes, size_t bytes)
     script.huge = draw(&script, 8) == 7;
     struct node nodes[NODES];
     size_t count = 0;
-    const char *fault = NULL;
+    const char *fault = nullptr;
     for (int tries = 0; tries < NODES && script.left && !fault; tries++) {
         hiercoll_status status = make(&script, &nodes[count], count);
         if (!status)

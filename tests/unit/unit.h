@@ -10,6 +10,6 @@
 #include <cmocka.h>
 
 #define assert_ok(call) assert_int_equal(call, HIERCOLL_OK)
-#define TEST(name) static void name(__attribute__((unused)) void **state)
+#define TEST(name) static void name(void **)
 
 #endif

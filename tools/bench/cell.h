@@ -2,7 +2,6 @@
 #ifndef BENCH_CELL_H
 #define BENCH_CELL_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* In the order of hiercoll_collective. */

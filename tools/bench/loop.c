@@ -6,9 +6,9 @@
 
 #include <string.h>
 
-#define INLINE static inline __attribute__((always_inline))
+#define INLINE [[gnu::always_inline]] static inline
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define WIDEST_VECTORS __attribute__((target_clones("avx2", "default")))
+#define WIDEST_VECTORS [[gnu::target_clones("avx2", "default")]]
 #else
 #define WIDEST_VECTORS
 #endif
@@ -46,7 +46,7 @@ INLINE uint64_t read_bytes(const char *from, size_t bytes)
 {
     uint64_t digest = 0;
     if (bytes >= 2 * sizeof(vector)) {
-        vector even = {0}, odd = {0}, first, second;
+        vector even = {}, odd = {}, first, second;
         for (; bytes >= 2 * sizeof even; from += 2 * sizeof even, bytes -= 2 * sizeof even) {
             memcpy(&first, from, sizeof first);
             memcpy(&second, from + sizeof first, sizeof second);
@@ -117,7 +117,7 @@ INLINE void read_output(bench_loop *loop, const bench_turn *turn)
     if (loop->step_bytes == loop->element_bytes)
         loop->digest += read_bytes(turn->output.start, turn->output.count * loop->element_bytes);
     else
-        loop->digest += visit_strided(loop, turn->output, NULL);
+        loop->digest += visit_strided(loop, turn->output, nullptr);
 }
 
 WIDEST_VECTORS static void iterate(bench_loop *loop, size_t iterations)

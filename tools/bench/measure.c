@@ -238,7 +238,7 @@ static void await_distance(bench_harness *harness, bench_distance wanted)
         trip = summarise(&harness->group, (reading){.trip_before = trip}).trip_before;
         if (classify(trip, trip) == wanted)
             return;
-        nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = 2000000}, nullptr);
         harness->patience -= slowest(&harness->group, bench_seconds() - start);
     }
 }

@@ -28,31 +28,31 @@ enum {
 };
 
 static const struct option long_options[] = {
-    {"collectives", required_argument, NULL, 'c'},
-    {"sizes", required_argument, NULL, 'm'},
-    {"odd", required_argument, NULL, ODD},
-    {"modes", required_argument, NULL, 'M'},
-    {"types", required_argument, NULL, 'T'},
-    {"ops", required_argument, NULL, 'o'},
-    {"in-place", no_argument, NULL, IN_PLACE},
-    {"stride", required_argument, NULL, STRIDE},
-    {"alloc", no_argument, NULL, ALLOC},
-    {"time", required_argument, NULL, 't'},
-    {"iterations", required_argument, NULL, 'i'},
-    {"warmup", required_argument, NULL, 'x'},
-    {"untimed-write", no_argument, NULL, UNTIMED_WRITE},
-    {"distance", required_argument, NULL, DISTANCE},
-    {"percentiles", no_argument, NULL, 'z'},
-    {"overlap", no_argument, NULL, OVERLAP},
-    {"format", required_argument, NULL, 'f'},
-    {"list", no_argument, NULL, LIST},
-    {"ranks", required_argument, NULL, 'n'},
-    {"compare", required_argument, NULL, COMPARE},
-    {"launcher", required_argument, NULL, LAUNCHER},
-    {"rounds", required_argument, NULL, ROUNDS},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},
-    {0},
+    {"collectives", required_argument, nullptr, 'c'},
+    {"sizes", required_argument, nullptr, 'm'},
+    {"odd", required_argument, nullptr, ODD},
+    {"modes", required_argument, nullptr, 'M'},
+    {"types", required_argument, nullptr, 'T'},
+    {"ops", required_argument, nullptr, 'o'},
+    {"in-place", no_argument, nullptr, IN_PLACE},
+    {"stride", required_argument, nullptr, STRIDE},
+    {"alloc", no_argument, nullptr, ALLOC},
+    {"time", required_argument, nullptr, 't'},
+    {"iterations", required_argument, nullptr, 'i'},
+    {"warmup", required_argument, nullptr, 'x'},
+    {"untimed-write", no_argument, nullptr, UNTIMED_WRITE},
+    {"distance", required_argument, nullptr, DISTANCE},
+    {"percentiles", no_argument, nullptr, 'z'},
+    {"overlap", no_argument, nullptr, OVERLAP},
+    {"format", required_argument, nullptr, 'f'},
+    {"list", no_argument, nullptr, LIST},
+    {"ranks", required_argument, nullptr, 'n'},
+    {"compare", required_argument, nullptr, COMPARE},
+    {"launcher", required_argument, nullptr, LAUNCHER},
+    {"rounds", required_argument, nullptr, ROUNDS},
+    {"help", no_argument, nullptr, 'h'},
+    {"version", no_argument, nullptr, 'V'},
+    {},
 };
 
 static const char common_help[] =
@@ -106,7 +106,7 @@ static bool parse_distance(const char *text, bench_distance *distance, bench_com
 
 static bool parse_mpi(const char *text, const char **name, bench_complaint *complaint)
 {
-    static const char *const names[] = {"openmpi", "mpich", NULL};
+    static const char *const names[] = {"openmpi", "mpich", nullptr};
     unsigned index;
     bool known = bench_parse_name(text, names, 2, &index, complaint);
     *name = names[index];
@@ -200,7 +200,7 @@ static bool accept_option(parser *self, bench_program program, int key, const ch
     if (!take_option(self, key, optarg))
         return false;
     if (!is_launch_option(key) && key != 'f')
-        forward(self->options, option->name, option->has_arg ? optarg : NULL);
+        forward(self->options, option->name, option->has_arg ? optarg : nullptr);
     self->complaint.text[0] = '\0';
     return true;
 }
@@ -231,7 +231,7 @@ static bool check_combination(const bench_options *options, bench_complaint *why
     if (options->method.overlap &&
         !(options->modes & (1U << BENCH_NONBLOCKING | 1U << BENCH_PERSISTENT)))
         return bench_complain(why, "--overlap needs the nonblocking or the persistent mode");
-    if (bench_list_cells(options, NULL) > 0)
+    if (bench_list_cells(options, nullptr) > 0)
         return true;
     if (options->stride > 1)
         return bench_complain(why, "--stride: MPI defines no reduction of a vector type");
@@ -262,7 +262,7 @@ int bench_options_parse(bench_options *options, bench_program program, int argc,
     bool ok = true;
     optind = 0; /* an MPI library may have used getopt */
     for (int key; ok && (key = getopt_long(argc, argv, ":c:m:M:T:o:t:i:x:zf:n:hV", long_options,
-                                           NULL)) != -1;) {
+                                           nullptr)) != -1;) {
         if (key == 'h' || key == 'V')
             return print_information(key, program);
         ok = accept_option(&self, program, key, argv[optind - 1]);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LARGEST_SIZE ((size_t)64 << 30)
+constexpr size_t LARGEST_SIZE = (size_t)64 << 30;
 
 /* Part of a string, without the spaces around it. */
 typedef struct word {
@@ -40,7 +40,7 @@ static word take_part(word *rest, char separator)
 {
     const char *start = rest->start, *end = start + rest->length;
     const char *found = memchr(start, separator, (size_t)rest->length);
-    *rest = found ? trim(found + 1, end) : (word){NULL, 0};
+    *rest = found ? trim(found + 1, end) : (word){nullptr, 0};
     return trim(start, found ? found : end);
 }
 

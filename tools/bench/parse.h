@@ -3,7 +3,6 @@
 #ifndef BENCH_PARSE_H
 #define BENCH_PARSE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,8 +10,8 @@ typedef struct bench_complaint {
     char text[512];
 } bench_complaint;
 
-__attribute__((format(printf, 2, 3))) bool bench_complain(bench_complaint *complaint,
-                                                          const char *format, ...);
+[[gnu::format(printf, 2, 3)]] bool bench_complain(bench_complaint *complaint, const char *format,
+                                                  ...);
 
 bool bench_parse_whole(const char *text, size_t least, size_t most, size_t *value,
                        bench_complaint *complaint);

@@ -31,13 +31,13 @@ static void *map_page(const introduction *owner)
     /* The path may lead to some other process's file. */
     if (stat(path, &found) || found.st_ino != owner->page.st_ino || found.st_size != PAGE_BYTES ||
         memcmp(&found.st_ctim, &owner->page.st_ctim, sizeof found.st_ctim) != 0)
-        return NULL;
+        return nullptr;
     int descriptor = open(path, O_RDWR | O_CLOEXEC);
     if (descriptor < 0)
-        return NULL;
-    void *page = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+        return nullptr;
+    void *page = mmap(nullptr, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     close(descriptor);
-    return page == MAP_FAILED ? NULL : page;
+    return page == MAP_FAILED ? nullptr : page;
 }
 
 static introduction introduce(int rank)
@@ -82,7 +82,7 @@ void bench_probe_close(bench_probe *probe)
 {
     if (probe->line)
         munmap((void *)probe->line, PAGE_BYTES);
-    probe->line = NULL;
+    probe->line = nullptr;
 }
 
 static void bounce(_Atomic uint64_t *line, uint64_t awaited)

@@ -7,9 +7,9 @@
 enum { BENCH_EXIT_USAGE = 2 };
 
 /* One line on standard error. */
-__attribute__((format(printf, 1, 2))) void bench_log(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] void bench_log(const char *format, ...);
 /* Zeroed memory. Ends the process if there is none. */
-__attribute__((returns_nonnull)) void *bench_allocate(size_t count, size_t size);
+[[gnu::returns_nonnull]] void *bench_allocate(size_t count, size_t size);
 double bench_seconds(void);
 uint64_t bench_hash(uint64_t value);
 /* Sorts the values. `fraction` is 0.5 for the median. */

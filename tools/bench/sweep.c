@@ -40,7 +40,7 @@ static int run_cells(bench_harness *harness, const bench_options *options, const
         bench_result result = bench_measure(harness, &cells[i], &options->method);
         ok &= result.outcome != BENCH_WRONG;
         if (prints) {
-            bench_progress(NULL, 0, 0);
+            bench_progress(nullptr, 0, 0);
             print_result(&output, options, &cells[i], &result);
         }
     }
@@ -61,7 +61,7 @@ static int print_cells(bench_group group, bench_format format, const bench_cell 
 
 int bench_sweep(bench_group group, const bench_options *options)
 {
-    size_t count = bench_list_cells(options, NULL), buffer_bytes = 0;
+    size_t count = bench_list_cells(options, nullptr), buffer_bytes = 0;
     bench_cell *cells = bench_allocate(count, sizeof *cells);
     bench_list_cells(options, cells);
     for (size_t i = 0; i < count; i++) {

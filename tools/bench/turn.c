@@ -39,11 +39,11 @@ bench_turn bench_turn_create(const bench_group *group, const bench_cell *cell, i
         turn.output.count -= turn.input.count;
     } else if (cell->in_place && traits->root_sends && is_root) {
         turn.output.count = 0;
-        receive = NULL;
+        receive = nullptr;
     } else if (cell->in_place && !traits->root_sends && receives) {
         size_t own_block = traits->send < traits->receive ? (size_t)group->rank : 0;
         turn.input.start = receive + own_block * cell->count * step_bytes(cell);
-        send = NULL;
+        send = nullptr;
     }
     if (cell->collective == BENCH_EXSCAN && group->rank == 0)
         turn.output.count = 0;

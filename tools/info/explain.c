@@ -55,9 +55,8 @@ static void print_candidate(void *default_seconds, const hiercoll_algorithm_info
     printf("\n");
 }
 
-static void print_phases(void *user, const hiercoll_algorithm_info *algorithm)
+static void print_phases(void *, const hiercoll_algorithm_info *algorithm)
 {
-    (void)user;
     if (!algorithm->chosen)
         return;
     printf("\nChosen: %s, by %s. On rank 0:\n", algorithm->name,
@@ -79,7 +78,7 @@ static bool explain_candidates(const hiercoll_survey *survey, const hiercoll_que
         printf(" of %zu bytes", question->bytes);
     printf("\n  %-*s %-13s %12s\n", NAME_WIDTH, "algorithm", "medium", "model us");
     return !hiercoll_survey_algorithms(survey, question, print_candidate, &default_seconds) &&
-           !hiercoll_survey_algorithms(survey, question, print_phases, NULL);
+           !hiercoll_survey_algorithms(survey, question, print_phases, nullptr);
 }
 
 static bool explain_choices(const hiercoll_survey *survey, hiercoll_question question,

@@ -11,19 +11,17 @@ static void print_fact(void *user, const char *name, const char *value)
     const char **title = user;
     if (*title)
         printf("\n%s\n", *title);
-    *title = NULL;
+    *title = nullptr;
     printf("  %-22s %s\n", name, value);
 }
 
-static void print_setting(void *user, const hiercoll_setting_info *setting)
+static void print_setting(void *, const hiercoll_setting_info *setting)
 {
-    (void)user;
     printf("  HIERCOLL_%-16s %-12s (%s)\n", setting->name, setting->value, setting->source);
 }
 
-static void print_reference_row(void *user, const hiercoll_setting_info *setting)
+static void print_reference_row(void *, const hiercoll_setting_info *setting)
 {
-    (void)user;
     printf("| `HIERCOLL_%s` | %s | %s | %s | %s |\n", setting->name, setting->meaning,
            setting->allowed, *setting->default_value ? setting->default_value : "unset",
            setting->agreed ? "yes" : "no");
@@ -41,14 +39,14 @@ static void print_sections(const hiercoll_survey *survey, unsigned sections)
     }
     if (sections & 1U << INFO_SETTINGS) {
         printf("\nSettings\n");
-        hiercoll_survey_settings(survey, print_setting, NULL);
+        hiercoll_survey_settings(survey, print_setting, nullptr);
     }
     if (sections & 1U << INFO_ALGORITHMS)
         info_list_algorithms(survey);
     if (sections & 1U << INFO_REFERENCE) {
         printf("| Setting | Meaning | Values | Default | Same on all ranks "
                "|\n|---|---|---|---|---|\n");
-        hiercoll_survey_settings(survey, print_reference_row, NULL);
+        hiercoll_survey_settings(survey, print_reference_row, nullptr);
     }
 }
 
@@ -73,7 +71,8 @@ int main(int argc, char **argv)
     info_options options;
     int status = info_options_parse(&options, argc, argv);
     if (status == COMMAND_PROCEED)
-        status = options.real_job ? hiercoll_launch(NULL, show, &options) : show(NULL, &options);
+        status =
+            options.real_job ? hiercoll_launch(nullptr, show, &options) : show(nullptr, &options);
     free(options.nodes);
     return status;
 }

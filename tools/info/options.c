@@ -25,18 +25,18 @@ static const char help[] =
     "  -j, --job               use the real layout of the PMIx launcher that started this\n";
 
 static const struct option long_options[] = {
-    {"show", required_argument, NULL, 's'},
-    {"collectives", required_argument, NULL, 'c'},
-    {"sizes", required_argument, NULL, 'm'},
-    {"unit", required_argument, NULL, UNIT},
-    {"noncommutative", no_argument, NULL, NONCOMMUTATIVE},
-    {"layout", required_argument, NULL, 'l'},
-    {"cyclic", no_argument, NULL, CYCLIC},
-    {"fabric", required_argument, NULL, FABRIC},
-    {"job", no_argument, NULL, 'j'},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},
-    {0},
+    {"show", required_argument, nullptr, 's'},
+    {"collectives", required_argument, nullptr, 'c'},
+    {"sizes", required_argument, nullptr, 'm'},
+    {"unit", required_argument, nullptr, UNIT},
+    {"noncommutative", no_argument, nullptr, NONCOMMUTATIVE},
+    {"layout", required_argument, nullptr, 'l'},
+    {"cyclic", no_argument, nullptr, CYCLIC},
+    {"fabric", required_argument, nullptr, FABRIC},
+    {"job", no_argument, nullptr, 'j'},
+    {"help", no_argument, nullptr, 'h'},
+    {"version", no_argument, nullptr, 'V'},
+    {},
 };
 
 typedef struct parser {

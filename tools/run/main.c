@@ -32,7 +32,7 @@ static const char usage[] =
     "\n"
     "HIERCOLL_REPORT=- shows at exit which collectives hiercoll ran.\n";
 
-static _Noreturn void fail(const char *what, const char *detail)
+[[noreturn]] static void fail(const char *what, const char *detail)
 {
     fprintf(stderr, "hiercoll: %s: %s\n", what, detail);
     exit(EXIT_OWN_FAILURE);
@@ -74,14 +74,14 @@ static void choose_mpi(const char *name)
 /* Returns the program's own arguments. */
 static char **read_options(int argc, char **argv)
 {
-    static const struct option options[] = {{"mpi", required_argument, NULL, 'm'},
-                                            {"verbose", no_argument, NULL, 'v'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {"version", no_argument, NULL, 'V'},
-                                            {0}};
+    static const struct option options[] = {{"mpi", required_argument, nullptr, 'm'},
+                                            {"verbose", no_argument, nullptr, 'v'},
+                                            {"help", no_argument, nullptr, 'h'},
+                                            {"version", no_argument, nullptr, 'V'},
+                                            {}};
     opterr = 0;
-    for (int at = optind, option; (option = getopt_long(argc, argv, "+:vhV", options, NULL)) != -1;
-         at = optind) {
+    for (int at = optind, option;
+         (option = getopt_long(argc, argv, "+:vhV", options, nullptr)) != -1; at = optind) {
         if (option == 'm')
             choose_mpi(optarg);
         else if (option == 'v')

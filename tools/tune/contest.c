@@ -9,9 +9,9 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#define SHORTEST_RUN 0.002
-#define LONGEST_RUN 0.1
-#define WORTH_A_DUEL 0.95 /* of the default's time */
+constexpr double SHORTEST_RUN = 0.002;
+constexpr double LONGEST_RUN = 0.1;
+constexpr double WORTH_A_DUEL = 0.95; /* of the default's time */
 
 /* With checking and warming up, a run makes at least this many calls. */
 enum { LEAST_CALLS = 8, DUEL_RUNS = 2 * TUNE_PAIRS };
@@ -69,7 +69,7 @@ static bench_result run(contest *self, const tune_candidate *candidate)
     if (hiercoll_context_prefer(harness->group.context, self->cell->collective, candidate->name))
         exit(EXIT_FAILURE);
     bench_result result = bench_measure(harness, &cell, &self->method);
-    (void)hiercoll_context_prefer(harness->group.context, self->cell->collective, NULL);
+    (void)hiercoll_context_prefer(harness->group.context, self->cell->collective, nullptr);
     if (result.outcome == BENCH_WRONG) {
         self->arena->wrong = true;
         result.slowest = NAN;
@@ -163,5 +163,5 @@ void tune_contest(tune_arena *arena, tune_cell *cell, const tune_cell *smaller, 
     if (!(fastest->measured < WORTH_A_DUEL * standard->measured))
         return;
     cell->ratio = duel(&self, fastest);
-    cell->winner = cell->ratio < 1 ? fastest->name : NULL;
+    cell->winner = cell->ratio < 1 ? fastest->name : nullptr;
 }

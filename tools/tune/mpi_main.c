@@ -14,28 +14,24 @@ static MPI_Request *new_request(void **pending)
     return *pending = bench_allocate(1, sizeof(MPI_Request));
 }
 
-static int allgather(void *self, const void *mine, void *all, size_t bytes, void **pending)
+static int allgather(void *, const void *mine, void *all, size_t bytes, void **pending)
 {
-    (void)self;
     return MPI_Iallgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, MPI_COMM_WORLD,
                           new_request(pending));
 }
 
-static int send_to(void *self, int rank, int tag, const void *data, size_t bytes, void **pending)
+static int send_to(void *, int rank, int tag, const void *data, size_t bytes, void **pending)
 {
-    (void)self;
     return MPI_Isend(data, (int)bytes, MPI_BYTE, rank, tag, MPI_COMM_WORLD, new_request(pending));
 }
 
-static int receive_from(void *self, int rank, int tag, void *data, size_t bytes, void **pending)
+static int receive_from(void *, int rank, int tag, void *data, size_t bytes, void **pending)
 {
-    (void)self;
     return MPI_Irecv(data, (int)bytes, MPI_BYTE, rank, tag, MPI_COMM_WORLD, new_request(pending));
 }
 
-static int test(void *self, void *pending, bool *done)
+static int test(void *, void *pending, bool *done)
 {
-    (void)self;
     int flag = 0, code = MPI_Test(pending, &flag, MPI_STATUS_IGNORE);
     *done = flag;
     if (flag)
@@ -43,9 +39,8 @@ static int test(void *self, void *pending, bool *done)
     return code;
 }
 
-static void progress(void *self)
+static void progress(void *)
 {
-    (void)self;
     int flag;
     MPI_Iprobe(0, 0, MPI_COMM_SELF, &flag, MPI_STATUS_IGNORE);
 }
@@ -75,7 +70,7 @@ int main(int argc, char **argv)
     if (status != COMMAND_PROCEED)
         return status;
     bool speaks = !command_is_later_rank(); /* MPI_Init may change the environment */
-    MPI_Init(NULL, NULL);
+    MPI_Init(nullptr, nullptr);
     hiercoll_runtime_options setup = {
         .struct_size = sizeof setup,
         .exchange.allgather = allgather,

@@ -30,15 +30,15 @@ static const char help[] =
     "                          none, as programs on the C API do (auto: go by the launcher)\n";
 
 static const struct option long_options[] = {
-    {"output", required_argument, NULL, 'o'},
-    {"time", required_argument, NULL, 't'},
-    {"collectives", required_argument, NULL, 'c'},
-    {"sizes", required_argument, NULL, 'm'},
-    {"ranks", required_argument, NULL, 'n'},
-    {"mpi", required_argument, NULL, MPI},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},
-    {0},
+    {"output", required_argument, nullptr, 'o'},
+    {"time", required_argument, nullptr, 't'},
+    {"collectives", required_argument, nullptr, 'c'},
+    {"sizes", required_argument, nullptr, 'm'},
+    {"ranks", required_argument, nullptr, 'n'},
+    {"mpi", required_argument, nullptr, MPI},
+    {"help", no_argument, nullptr, 'h'},
+    {"version", no_argument, nullptr, 'V'},
+    {},
 };
 
 /* The benchmark's bare numbers are milliseconds, which nobody means here. */

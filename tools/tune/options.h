@@ -1,7 +1,6 @@
 #ifndef TUNE_OPTIONS_H
 #define TUNE_OPTIONS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 enum { TUNE_MOST_SIZES = 128 };

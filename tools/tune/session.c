@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LARGEST_BUFFER ((size_t)256 << 20)
+constexpr size_t LARGEST_BUFFER = (size_t)256 << 20;
 
 typedef struct session {
     const tune_options *options;
@@ -59,11 +59,11 @@ static size_t hold_contests(session *self)
             tune_cell *cell = &self->cells[collective][size];
             if (shows)
                 bench_progress(hiercoll_collective_name(collective), done, self->total);
-            tune_contest(&self->arena, cell, size > 0 ? cell - 1 : NULL, self->total - done++);
+            tune_contest(&self->arena, cell, size > 0 ? cell - 1 : nullptr, self->total - done++);
             settled += cell->settled;
         }
     if (shows)
-        bench_progress(NULL, 0, 0);
+        bench_progress(nullptr, 0, 0);
     return settled;
 }
 

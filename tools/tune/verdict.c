@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#define LEAST_GAIN 0.05
+constexpr double LEAST_GAIN = 0.05;
 
 /* The noise is the spread of the ratios, without the best and the worst. */
 double tune_judge(double ratios[TUNE_PAIRS])

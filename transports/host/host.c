@@ -40,7 +40,7 @@ static hiercoll_status retire(struct host_net *self, struct transfer *transfer, 
 static hiercoll_status started(struct host_net *self, struct transfer *transfer, int error,
                                void **pending)
 {
-    *pending = !error && transfer->pending ? transfer : NULL;
+    *pending = !error && transfer->pending ? transfer : nullptr;
     return *pending ? HIERCOLL_OK : retire(self, transfer, error);
 }
 
@@ -85,11 +85,10 @@ static void host_cancel(struct hc_net *net, void *pending)
 }
 
 /* The core drives the host itself while it waits. */
-static void host_progress(struct hc_net *net) { (void)net; }
+static void host_progress(struct hc_net *) {}
 
-static void host_close(struct hc_net *net, bool orderly)
+static void host_close(struct hc_net *net, bool)
 {
-    (void)orderly;
     struct host_net *self = (struct host_net *)net;
     while (self->idle) {
         struct transfer *transfer = self->idle;
@@ -99,22 +98,20 @@ static void host_close(struct hc_net *net, bool orderly)
     free(self);
 }
 
-static bool host_probe(const struct hc_settings *settings, char text[HC_NET_TEXT])
+static bool host_probe(const struct hc_settings *, char text[HC_NET_TEXT])
 {
-    (void)settings;
     hc_net_because(text, "the host's own point to point, where there is a host");
     return true;
 }
 
-static hiercoll_status host_open(const struct hc_net_setup *setup, bool multicast,
+static hiercoll_status host_open(const struct hc_net_setup *setup, bool,
                                  struct hc_net_outcome *outcome)
 {
-    (void)multicast;
     const hiercoll_host *host = setup->host;
     bool offered = host && host->send && host->receive && host->test;
-    struct host_net *self = offered ? malloc(sizeof *self) : NULL;
+    struct host_net *self = offered ? malloc(sizeof *self) : nullptr;
     hc_net_because(outcome->text, offered ? "out of memory" : "no host offers send and receive");
-    hiercoll_status status = hc_net_agree(setup, self != NULL, outcome->text, NULL);
+    hiercoll_status status = hc_net_agree(setup, self != nullptr, outcome->text, nullptr);
     if (status != HIERCOLL_OK || !self) {
         free(self);
         return status;

@@ -46,10 +46,10 @@ int hc_arena_unreserve(const struct hc_arena *arena, size_t offset, size_t bytes
 
 char *hc_arena_map_part(int descriptor, size_t offset, size_t bytes, bool writable)
 {
-    char *base = mmap(NULL, bytes, writable ? PROT_READ | PROT_WRITE : PROT_READ,
+    char *base = mmap(nullptr, bytes, writable ? PROT_READ | PROT_WRITE : PROT_READ,
                       MAP_SHARED | MAP_NORESERVE, descriptor, (off_t)offset);
     if (base == MAP_FAILED)
-        return NULL;
+        return nullptr;
     (void)madvise(base, bytes, MADV_DONTDUMP);
     return base;
 }
@@ -108,7 +108,7 @@ void hc_arena_destroy(struct hc_arena *arena)
     if (arena->base)
         munmap(arena->base, arena->bytes);
     close(arena->address.descriptor);
-    *arena = (struct hc_arena){0};
+    *arena = (struct hc_arena){};
 }
 
 /* Finds the arena among its owner's descriptors. ENOENT also if another file is there. */
@@ -128,7 +128,7 @@ char *hc_arena_map_peer(const struct hc_arena_address *address, size_t offset, s
     errno = locate(address, path);
     int descriptor = errno ? -1 : open(path, (writable ? O_RDWR : O_RDONLY) | O_CLOEXEC);
     if (descriptor < 0)
-        return NULL;
+        return nullptr;
     char *base = hc_arena_map_part(descriptor, offset, bytes, writable);
     int error = errno;
     close(descriptor);
@@ -141,8 +141,8 @@ int hc_arena_view_open(struct hc_arena_view *view, const struct hc_arena_address
 {
     /* Nothing is ever written here. But on Zen 5, lines that were read through a read-only mapping
      * take their writer 130 ns longer to get back. */
-    *view =
-        (struct hc_arena_view){hc_arena_map_peer(address, 0, bytes, true), bytes, NULL, *address};
+    *view = (struct hc_arena_view){hc_arena_map_peer(address, 0, bytes, true), bytes, nullptr,
+                                   *address};
     return view->base ? 0 : errno;
 }
 
@@ -185,13 +185,13 @@ static struct hc_extent *take(struct hc_arena *arena, struct hc_extent **spares,
         size_t alignment = bytes % PAGE ? HC_ARENA_GRAIN : PAGE;
         size_t offset = (arena->used + alignment - 1) / alignment * alignment;
         if (offset + bytes > frontier || !(*spares = malloc(sizeof **spares)))
-            return NULL;
+            return nullptr;
         **spares = (struct hc_extent){.offset = offset, .bytes = bytes};
         arena->used = offset + bytes;
     }
     struct hc_extent *extent = *spares;
     if (!extent->backed && hc_arena_reserve(arena, extent->offset, extent->bytes))
-        return NULL;
+        return nullptr;
     if (!extent->backed && extent->bytes % PAGE == 0) /* one call instead of a fault per page */
         (void)madvise(arena->base + extent->offset, extent->bytes, MADV_POPULATE_WRITE);
     extent->backed = true;
@@ -206,7 +206,7 @@ struct hc_extent *hc_arena_take_mailbox(struct hc_arena *arena, int rings, bool 
         bytes = (bytes + PAGE - 1) / PAGE * PAGE;
     if (wide && !*spares) {
         if (arena->wide_bytes + bytes > MOST_WIDE_BYTES)
-            return NULL;
+            return nullptr;
         arena->wide_bytes += bytes;
     }
     /* The other half is left to messages. */
@@ -224,10 +224,10 @@ static int size_class(size_t bytes) { return 64 - __builtin_clzll((bytes - 1) | 
 struct hc_extent *hc_arena_take_block(struct hc_arena *arena, size_t least_bytes)
 {
     if (least_bytes > HC_ARENA_BYTES)
-        return NULL;
+        return nullptr;
     int class = size_class(least_bytes);
     /* Once the arena is all cut up, only a larger block can be had. */
-    for (; class < HC_ARENA_CLASSES; class ++) {
+    for (; class < HC_ARENA_CLASSES; class++) {
         struct hc_extent **spares = &arena->spare_blocks[class];
         if (*spares && (*spares)->backed)
             arena->spare_bytes -= (*spares)->bytes;
@@ -235,7 +235,7 @@ struct hc_extent *hc_arena_take_block(struct hc_arena *arena, size_t least_bytes
         if (extent || *spares)
             return extent;
     }
-    return NULL;
+    return nullptr;
 }
 
 void hc_arena_give_block(struct hc_arena *arena, struct hc_extent *extent)

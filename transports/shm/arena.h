@@ -4,7 +4,6 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,10 +15,9 @@ enum {
     HC_LONGEST_SHORT_MESSAGE = 2 << 10,
 };
 
-#define HC_ARENA_BYTES                                                                             \
-    ((size_t)1 << 30) /* of address space, at most; the file grows with its use */
-
-#define HC_HEAP_BYTES ((size_t)16 << 30) /* follows it in the file; see heap.h */
+/* Of address space, at most; the file grows with its use. */
+constexpr size_t HC_ARENA_BYTES = (size_t)1 << 30;
+constexpr size_t HC_HEAP_BYTES = (size_t)16 << 30; /* follows it in the file; see heap.h */
 
 /* All that another process needs to map the arena. */
 struct hc_arena_address {

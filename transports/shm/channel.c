@@ -27,7 +27,7 @@ struct hc_block {
     struct hc_receipt receipt; /* a copy, since the slot's own changes without the lock */
 };
 
-_Static_assert(HC_ARENA_BYTES / HC_ARENA_GRAIN <= 1 << HC_BLOCK_BITS, "labels reach every block");
+static_assert(HC_ARENA_BYTES / HC_ARENA_GRAIN <= 1 << HC_BLOCK_BITS, "labels reach every block");
 
 static size_t slot_count(const struct hc_channel *channel)
 {
@@ -64,7 +64,7 @@ static void list_first(struct hc_arena *arena, struct hc_block *block)
 static void give_back(struct hc_arena *arena, struct hc_block *block)
 {
     unlist(block);
-    block->state->block = NULL;
+    block->state->block = nullptr;
     arena->held_bytes -= block->extent->bytes;
     hc_arena_give_block(arena, block->extent);
     free(block);
@@ -90,17 +90,17 @@ static void take_back_read_blocks(struct hc_arena *arena)
     }
 }
 
-__attribute__((cold)) static void replace_block(struct hc_channel *channel,
-                                                struct hc_slot_state *state, size_t bytes)
+[[gnu::cold]] static void replace_block(struct hc_channel *channel, struct hc_slot_state *state,
+                                        size_t bytes)
 {
     struct hc_arena *arena = channel->arena;
     if (state->block)
         give_back(arena, state->block);
-    state->block = NULL;
+    state->block = nullptr;
     if (arena->held_bytes + bytes > HELD_BUDGET || channel->starving)
         take_back_read_blocks(arena);
     struct hc_block *block = malloc(sizeof *block);
-    struct hc_extent *extent = block ? hc_arena_take_block(arena, bytes) : NULL;
+    struct hc_extent *extent = block ? hc_arena_take_block(arena, bytes) : nullptr;
     if (!extent) {
         free(block);
         return;
@@ -121,7 +121,7 @@ static void trade(struct hc_arena *arena, struct hc_slot_state *state, struct hc
     block->state->block = state->block;
     if (state->block) {
         state->block->state = block->state;
-        state->block->receipt = (struct hc_receipt){0};
+        state->block->receipt = (struct hc_receipt){};
     }
     block->state = state;
     state->block = block;
@@ -159,7 +159,7 @@ static bool take_warmest_block(struct hc_channel *channel, struct hc_slot_state 
 
 char *hc_channel_block(struct hc_channel *channel, struct hc_slot_state *state, size_t bytes)
 {
-    char *memory = NULL;
+    char *memory = nullptr;
     hc_arena_lock(channel->arena);
     bool trades = channel->crowded && (bytes > LONGEST_UNTRADED || !has_room(state, bytes));
     bool held_back = trades && !take_warmest_block(channel, state, bytes);
@@ -273,13 +273,13 @@ const char *hc_channel_borrow(struct hc_channel *channel, struct hc_channel_peer
 {
     /* A lender that fails returns to its user without waiting for its readers. */
     if (atomic_load(&peer->mailbox->failed))
-        return NULL;
+        return nullptr;
     channel->has_loans = true;
     size_t offset;
     memcpy(&offset, slot->payload, sizeof offset);
     const char *heap = hc_heap_of(peer->view);
     *error = heap ? 0 : errno;
-    return heap ? heap + offset : NULL;
+    return heap ? heap + offset : nullptr;
 }
 
 bool hc_channel_repaid(struct hc_channel *channel)
@@ -313,5 +313,5 @@ void hc_channel_close(struct hc_channel *channel)
         hc_arena_unlock(channel->arena);
     }
     free(channel->states);
-    *channel = (struct hc_channel){0};
+    *channel = (struct hc_channel){};
 }

@@ -6,10 +6,10 @@
 #ifndef HC_TRANSPORTS_SHM_CHANNEL_H
 #define HC_TRANSPORTS_SHM_CHANNEL_H
 
+#include "core/inline.h"
 #include "transports/shm/arena.h"
 
 #include <sched.h>
-#include <stdalign.h>
 #include <stdatomic.h>
 
 enum {
@@ -238,8 +238,8 @@ static inline void hc_prefetch_for_writing(const char *line)
 
 /* A writer that runs ahead has the next calls' messages ready, so fetch one during this call. A
  * nearer one than half a ring on may be the line that it is about to write, and hold it in step. */
-static inline void hc_channel_look_ahead(const struct hc_channel_peer *peer, int ring,
-                                         uint64_t turn, size_t bytes)
+HC_INLINE void hc_channel_look_ahead(const struct hc_channel_peer *peer, int ring, uint64_t turn,
+                                     size_t bytes)
 {
     const char *slot = (const char *)hc_peer_slot(peer, ring, turn + HC_SLOTS / 2 * HC_SLOT_STRIDE);
     size_t end = hc_payload_end(bytes) <= peer->ring.slot_bytes ? hc_payload_end(bytes) : 1;
@@ -249,7 +249,7 @@ static inline void hc_channel_look_ahead(const struct hc_channel_peer *peer, int
 
 /* Between looks at the stamp, so that the payload comes with it and not a trip later. Taking more
  * lines than these from a writer that is busy with them would only hold it up. */
-static inline void hc_channel_watch_payload(const struct hc_slot *slot, size_t bytes)
+HC_INLINE void hc_channel_watch_payload(const struct hc_slot *slot, size_t bytes)
 {
     size_t end = bytes <= HC_SLOT_PAYLOAD ? hc_payload_end(bytes) : 0;
     for (size_t at = HC_LINE_BYTES; at < end; at += HC_LINE_BYTES)
@@ -287,10 +287,10 @@ static inline const char *hc_channel_peek(struct hc_channel *channel, struct hc_
                                           const struct hc_slot *slot, uint64_t position, int *error)
 {
     if (atomic_load_explicit(&slot->call, memory_order_acquire) != channel->call)
-        return NULL;
+        return nullptr;
     uint64_t label = atomic_load_explicit(&slot->label, memory_order_acquire);
     if (label >> HC_BLOCK_BITS != position)
-        return NULL;
+        return nullptr;
     /* A free acknowledgement of all earlier calls. */
     peer->reached = peer->reached > channel->call ? peer->reached : channel->call;
     uint64_t grains = label & ((1 << HC_BLOCK_BITS) - 1);

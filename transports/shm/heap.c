@@ -15,7 +15,7 @@ static void *take(struct hc_arena *arena, struct hc_extent *extent)
         extent->offset = (*link)->offset + (*link)->bytes;
     if (!arena->heap || extent->offset + extent->bytes > HC_HEAP_BYTES ||
         hc_arena_reserve(arena, HC_ARENA_BYTES + extent->offset, extent->bytes))
-        return NULL;
+        return nullptr;
     extent->next = *link;
     *link = extent;
     return arena->heap + extent->offset;
@@ -25,9 +25,9 @@ void *hc_heap_take(struct hc_arena *arena, size_t bytes)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     struct hc_extent *extent =
-        arena->has_heap && bytes <= HC_HEAP_BYTES ? calloc(1, sizeof *extent) : NULL;
+        arena->has_heap && bytes <= HC_HEAP_BYTES ? calloc(1, sizeof *extent) : nullptr;
     if (!extent)
-        return NULL;
+        return nullptr;
     extent->bytes = (bytes + page - 1) / page * page;
     hc_arena_lock(arena);
     void *memory = take(arena, extent);
@@ -65,7 +65,7 @@ void hc_heap_destroy(struct hc_arena *arena)
 
 const char *hc_heap_of(struct hc_arena_view *view)
 {
-    char *heap = atomic_load(&view->heap), *earlier = NULL;
+    char *heap = atomic_load(&view->heap), *earlier = nullptr;
     if (heap || !(heap = hc_arena_map_peer(&view->address, HC_ARENA_BYTES, HC_HEAP_BYTES, false)))
         return heap;
     if (atomic_compare_exchange_strong(&view->heap, &earlier, heap))

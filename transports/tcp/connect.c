@@ -120,7 +120,7 @@ static bool settle(struct hc_tcp *tcp, int caller)
         return false;
     bool ours =
         got > 0 && knows_secret(tcp, &hello) && hello.rank >= 0 && hello.rank < tcp->setup->rank;
-    struct hc_tcp_peer *peer = ours ? hc_tcp_peer(tcp, hello.rank) : NULL;
+    struct hc_tcp_peer *peer = ours ? hc_tcp_peer(tcp, hello.rank) : nullptr;
     if (ours && !peer)
         return false;
     if (!peer || peer->introduced || peer->error || recv(caller, &hello, sizeof hello, 0) != got) {
@@ -143,8 +143,8 @@ void hc_tcp_accept(struct hc_tcp *tcp)
 {
     int most = hc_tcp_most_callers(tcp->setup->size), caller = 0, error = 0;
     for (int taken = 0; caller >= 0 && taken < most; taken++) {
-        caller =
-            hc_lift_descriptor(accept4(tcp->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
+        caller = hc_lift_descriptor(
+            accept4(tcp->listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
         error = caller < 0 ? errno : 0;
         if (caller < 0 || settle(tcp, caller))
             continue;

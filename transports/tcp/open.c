@@ -15,7 +15,7 @@
 static bool find_address(const char *wanted, struct sockaddr_in *address, char text[HC_NET_TEXT])
 {
     struct ifaddrs *all;
-    const struct ifaddrs *found = NULL, *rival = NULL;
+    const struct ifaddrs *found = nullptr, *rival = nullptr;
     if (getifaddrs(&all))
         return hc_net_because(text, "getifaddrs: %s", strerror(errno));
     for (const struct ifaddrs *one = all; one; one = one->ifa_next) {
@@ -108,7 +108,7 @@ static struct hc_tcp *create(const struct hc_net_setup *setup, struct hc_tcp_car
     hc_net_because(text, "out of memory");
     struct hc_tcp *tcp = malloc(sizeof *tcp);
     if (!tcp)
-        return NULL;
+        return nullptr;
     *tcp = (struct hc_tcp){.net = hc_tcp_methods,
                            .setup = setup,
                            .listener = -1,
@@ -119,14 +119,13 @@ static struct hc_tcp *create(const struct hc_net_setup *setup, struct hc_tcp_car
     if (tcp->callers && tcp->peers && tcp->polled && start_listening(tcp, card, text))
         return tcp;
     destroy(tcp);
-    return NULL;
+    return nullptr;
 }
 
-static hiercoll_status tcp_open(const struct hc_net_setup *setup, bool multicast,
+static hiercoll_status tcp_open(const struct hc_net_setup *setup, bool,
                                 struct hc_net_outcome *outcome)
 {
-    (void)multicast;
-    struct hc_tcp_card card = {0};
+    struct hc_tcp_card card = {};
     struct hc_tcp *tcp = create(setup, &card, outcome->text);
     void *cards;
     size_t stride = 0;

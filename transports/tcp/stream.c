@@ -22,9 +22,9 @@ struct hc_tcp_transfer *hc_tcp_take(struct hc_tcp *tcp, struct hc_tcp_peer *peer
 {
     struct hc_tcp_transfer *transfer = TAILQ_LAST(&tcp->idle, hc_tcp_list);
     if (transfer)
-        hc_tcp_move(transfer, NULL);
+        hc_tcp_move(transfer, nullptr);
     else if (!(transfer = malloc(sizeof *transfer)))
-        return NULL;
+        return nullptr;
     *transfer = (struct hc_tcp_transfer){.peer = peer};
     return transfer;
 }
@@ -38,7 +38,7 @@ void hc_tcp_give(struct hc_tcp *tcp, struct hc_tcp_transfer *transfer)
 
 static void end(struct hc_tcp_transfer *transfer)
 {
-    hc_tcp_move(transfer, NULL);
+    hc_tcp_move(transfer, nullptr);
     transfer->done = true;
 }
 
@@ -61,7 +61,7 @@ void hc_tcp_lose(struct hc_tcp *tcp, struct hc_tcp_peer *peer, int error)
     hc_tcp_hang_up(peer);
     if (peer->reading)
         (peer->reading->early ? hc_tcp_give : abandon)(tcp, peer->reading);
-    peer->reading = NULL;
+    peer->reading = nullptr;
     struct hc_tcp_list *lists[] = {&peer->writing, &peer->unanswered, &peer->posted};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) // NOLINT(bugprone-sizeof-expression)
         while (!TAILQ_EMPTY(lists[i]))
@@ -114,9 +114,9 @@ void hc_tcp_match(struct hc_tcp *tcp, struct hc_tcp_transfer *receive, struct hc
         receive->status =
             HC_FAIL(HIERCOLL_ERR_MISMATCH, "rank %d sent %u bytes where rank %d expected %u",
                     peer->rank, header.bytes, tcp->setup->rank, receive->header.bytes);
-        receive->data = NULL;
+        receive->data = nullptr;
     }
-    hc_tcp_move(receive, NULL);
+    hc_tcp_move(receive, nullptr);
     receive->header = header;
     receive->moved = early ? early->moved : 0;
     if (early && receive->moved && receive->data)
@@ -145,7 +145,7 @@ static void take_header(struct hc_tcp *tcp, struct hc_tcp_peer *peer)
     }
     TAILQ_FOREACH (transfer, &peer->posted, link)
         if (transfer->header.tag == header.tag) {
-            hc_tcp_match(tcp, transfer, header, NULL);
+            hc_tcp_match(tcp, transfer, header, nullptr);
             return;
         }
     if (header.bytes > HC_NET_MAX_MESSAGE || !(transfer = hc_tcp_take(tcp, peer))) {
@@ -155,7 +155,7 @@ static void take_header(struct hc_tcp *tcp, struct hc_tcp_peer *peer)
     transfer->early = true;
     transfer->header = header;
     hc_tcp_move(transfer, &peer->early);
-    peer->reading = header.bytes ? transfer : NULL;
+    peer->reading = header.bytes ? transfer : nullptr;
 }
 
 /* An early message grows as it has to: its receive usually comes before most of it is read. */
@@ -177,7 +177,7 @@ static void count_read(struct hc_tcp_peer *peer, size_t bytes)
     struct hc_tcp_transfer *message = peer->reading;
     if ((message->moved += bytes) < message->header.bytes)
         return;
-    peer->reading = NULL;
+    peer->reading = nullptr;
     if (!message->early)
         deliver(message);
 }
@@ -208,7 +208,7 @@ void hc_tcp_read(struct hc_tcp *tcp, struct hc_tcp_peer *peer)
         if (rest && !make_room(tcp, peer, rest))
             return;
         /* After a long message comes only the next header, in case that one is long too. */
-        struct iovec parts[] = {{rest ? message->data + message->moved : NULL, rest},
+        struct iovec parts[] = {{rest ? message->data + message->moved : nullptr, rest},
                                 {tcp->stage, rest ? HEADER : sizeof tcp->stage}};
         ssize_t got = rest ? readv(peer->socket, parts, 2)
                            : recv(peer->socket, tcp->stage, sizeof tcp->stage, 0);

@@ -30,7 +30,7 @@ static struct hc_tcp_transfer *create(struct hc_tcp *tcp, int rank, int tag, voi
                                       size_t bytes)
 {
     struct hc_tcp_peer *peer = hc_tcp_peer(tcp, rank);
-    struct hc_tcp_transfer *transfer = peer ? hc_tcp_take(tcp, peer) : NULL;
+    struct hc_tcp_transfer *transfer = peer ? hc_tcp_take(tcp, peer) : nullptr;
     if (transfer) {
         transfer->header = (struct hc_tcp_header){.tag = tag, .bytes = (uint32_t)bytes};
         transfer->data = data;
@@ -51,7 +51,7 @@ static hiercoll_status start(struct hc_tcp *tcp, struct hc_tcp_transfer *transfe
     }
     bool done;
     hiercoll_status status = tcp_test(&tcp->net, transfer, &done);
-    *pending = done ? NULL : transfer;
+    *pending = done ? nullptr : transfer;
     return status;
 }
 

@@ -18,7 +18,7 @@ static bool start_ucp(const char *transports, int ranks, ucp_context_h *context,
                       char why[HC_NET_TEXT])
 {
     ucp_config_t *config;
-    if (!succeeded(ucp_config_read("HIERCOLL", NULL, &config), "ucp_config_read", why))
+    if (!succeeded(ucp_config_read("HIERCOLL", nullptr, &config), "ucp_config_read", why))
         return false;
     if (transports)
         ucp_config_modify(config, "TLS", transports);
@@ -45,21 +45,21 @@ static bool start_ucp(const char *transports, int ranks, ucp_context_h *context,
 static bool describe(ucp_context_h context, char text[HC_NET_TEXT])
 {
     static const char *const rdma_transports[] = {" rc_", " dc_", " ud_", " srd/"};
-    char *info = NULL;
+    char *info = nullptr;
     size_t length;
     FILE *stream = open_memstream(&info, &length);
     if (stream) {
         ucp_context_print_info(context, stream);
         (void)fclose(stream);
     }
-    const char *found = NULL;
+    const char *found = nullptr;
     for (size_t i = 0; info && !found && i < sizeof rdma_transports / sizeof *rdma_transports; i++)
         found = strstr(info, rdma_transports[i]);
     const char *resource = found ? found : " on no RDMA device";
     hc_net_because(text, "UCX %s%.*s", ucp_get_version_string(), (int)strcspn(resource, "\n"),
                    resource);
     free(info);
-    return found != NULL;
+    return found != nullptr;
 }
 
 /* UCX registers memory as it goes, and once that fails it retries for ever. So under a low memlock
@@ -68,14 +68,14 @@ static bool create_context(const struct hc_settings *settings, int ranks, ucp_co
                            struct hc_net_outcome *outcome)
 {
     bool chosen = getenv("UCX_TLS") || getenv("HIERCOLL_UCX_TLS");
-    if (!start_ucp(chosen || settings->shm ? NULL : "^sm", ranks, context, outcome->text))
+    if (!start_ucp(chosen || settings->shm ? nullptr : "^sm", ranks, context, outcome->text))
         return false;
     outcome->rdma = describe(*context, outcome->text);
     struct rlimit limit;
     if (!outcome->rdma || getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur >= LEAST_MEMLOCK)
         return true;
     ucp_cleanup(*context);
-    *context = NULL;
+    *context = nullptr;
     outcome->rdma = false;
     bool started =
         !chosen && start_ucp(settings->shm ? "^ib" : "^ib,sm", ranks, context, outcome->text);
@@ -87,7 +87,7 @@ static bool create_context(const struct hc_settings *settings, int ranks, ucp_co
 
 static bool ucx_probe(const struct hc_settings *settings, char text[HC_NET_TEXT])
 {
-    ucp_context_h context = NULL;
+    ucp_context_h context = nullptr;
     struct hc_net_outcome outcome;
     bool usable = create_context(settings, 1, &context, &outcome);
     if (usable)
@@ -119,10 +119,10 @@ void hc_ucx_destroy_worker(struct hc_ucx *ucx)
     for (struct hc_ucx_transfer *transfer = LIST_FIRST(&ucx->pending); transfer;
          transfer = LIST_NEXT(transfer, link)) {
         ucp_request_free(transfer->request);
-        transfer->request = NULL;
+        transfer->request = nullptr;
     }
     ucp_worker_destroy(ucx->worker);
-    ucx->worker = NULL;
+    ucx->worker = nullptr;
 }
 
 static void destroy(struct hc_ucx *ucx)
@@ -167,20 +167,20 @@ static struct hc_ucx *create(const struct hc_net_setup *setup, struct hc_net_out
         free(ucx);
         free(peers);
         hc_net_because(outcome->text, "out of memory");
-        return NULL;
+        return nullptr;
     }
     *ucx = (struct hc_ucx){.net = hc_ucx_methods, .setup = setup, .peers = peers, .lost = -1};
     if (create_context(setup->settings, setup->size, &ucx->context, outcome) &&
         create_worker(ucx, outcome->text))
         return ucx;
     destroy(ucx);
-    return NULL;
+    return nullptr;
 }
 
 static hiercoll_status share_addresses(const struct hc_net_setup *setup, struct hc_ucx *ucx,
                                        char why[HC_NET_TEXT])
 {
-    ucp_address_t *address = NULL;
+    ucp_address_t *address = nullptr;
     size_t length = 0, stride = 0;
     bool able = ucx && succeeded(ucp_worker_get_address(ucx->worker, &address, &length),
                                  "ucp_worker_get_address", why);
@@ -194,10 +194,9 @@ static hiercoll_status share_addresses(const struct hc_net_setup *setup, struct 
     return status;
 }
 
-static hiercoll_status ucx_open(const struct hc_net_setup *setup, bool multicast,
+static hiercoll_status ucx_open(const struct hc_net_setup *setup, bool,
                                 struct hc_net_outcome *outcome)
 {
-    (void)multicast;
     struct hc_ucx *ucx = create(setup, outcome);
     hiercoll_status status = share_addresses(setup, ucx, outcome->text);
     if (!ucx)

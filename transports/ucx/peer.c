@@ -29,9 +29,8 @@ hiercoll_status hc_ucx_fail(struct hc_ucx *ucx, int rank, ucs_status_t cause)
     return peer->failure;
 }
 
-static void endpoint_failed(void *argument, ucp_ep_h endpoint, ucs_status_t cause)
+static void endpoint_failed(void *argument, ucp_ep_h, ucs_status_t cause)
 {
-    (void)endpoint;
     struct hc_ucx_peer *peer = argument;
     hc_ucx_fail(peer->ucx, (int)(peer - peer->ucx->peers), cause);
 }
@@ -54,7 +53,7 @@ ucp_ep_h hc_ucx_endpoint(struct hc_ucx *ucx, int rank)
         else
             hc_ucx_fail(ucx, rank, status);
     }
-    return peer->failure == HIERCOLL_OK ? peer->endpoint : NULL;
+    return peer->failure == HIERCOLL_OK ? peer->endpoint : nullptr;
 }
 
 void hc_ucx_disconnect(struct hc_ucx *ucx, struct hc_ucx_peer *peer, bool flush)
@@ -64,7 +63,7 @@ void hc_ucx_disconnect(struct hc_ucx *ucx, struct hc_ucx_peer *peer, bool flush)
     ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
                                   .flags = flush ? 0 : UCP_EP_CLOSE_FLAG_FORCE};
     void *request = ucp_ep_close_nbx(peer->endpoint, &params);
-    peer->endpoint = NULL;
+    peer->endpoint = nullptr;
     if (peer->failure == HIERCOLL_OK)
         peer->failure = HIERCOLL_ERR_TRANSPORT;
     if (UCS_PTR_IS_PTR(request)) {
@@ -73,7 +72,7 @@ void hc_ucx_disconnect(struct hc_ucx *ucx, struct hc_ucx_peer *peer, bool flush)
     }
     if (peer->ping)
         ucp_request_free(peer->ping);
-    peer->ping = NULL;
+    peer->ping = nullptr;
 }
 
 /* Returns the request, if it is pending. */
@@ -81,12 +80,12 @@ static void *signal_peer(struct hc_ucx *ucx, int rank, enum hc_ucx_kind kind, in
 {
     ucp_ep_h endpoint = hc_ucx_endpoint(ucx, rank);
     if (!endpoint)
-        return NULL;
-    void *request = ucp_tag_send_nbx(endpoint, NULL, 0, hc_ucx_tag(kind, ucx->setup->rank, value),
-                                     &(ucp_request_param_t){0});
+        return nullptr;
+    void *request = ucp_tag_send_nbx(
+        endpoint, nullptr, 0, hc_ucx_tag(kind, ucx->setup->rank, value), &(ucp_request_param_t){});
     if (UCS_PTR_IS_ERR(request))
         hc_ucx_fail(ucx, rank, UCS_PTR_STATUS(request));
-    return UCS_PTR_IS_PTR(request) ? request : NULL;
+    return UCS_PTR_IS_PTR(request) ? request : nullptr;
 }
 
 static void ping(struct hc_ucx *ucx, int rank)
@@ -109,7 +108,8 @@ static bool take_signal(struct hc_ucx *ucx, enum hc_ucx_kind kind, int *sender, 
                                                  (ucp_tag_t)3 << HC_UCX_KIND_SHIFT, 1, &info);
     if (!message)
         return false;
-    void *request = ucp_tag_msg_recv_nbx(ucx->worker, NULL, 0, message, &(ucp_request_param_t){0});
+    void *request =
+        ucp_tag_msg_recv_nbx(ucx->worker, nullptr, 0, message, &(ucp_request_param_t){});
     if (UCS_PTR_IS_PTR(request))
         ucp_request_free(request);
     *sender = (int)(info.sender_tag >> HC_UCX_SENDER_SHIFT & INT32_MAX);

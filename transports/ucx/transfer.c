@@ -60,7 +60,7 @@ static hiercoll_status ucx_send(struct hc_net *net, int rank, int tag, const voi
                                 size_t bytes, void **pending)
 {
     struct hc_ucx *ucx = (struct hc_ucx *)net;
-    *pending = NULL;
+    *pending = nullptr;
     ucp_ep_h endpoint = hc_ucx_endpoint(ucx, rank);
     if (!endpoint)
         return ucx->peers[rank].failure;
@@ -79,7 +79,7 @@ static hiercoll_status ucx_receive(struct hc_net *net, int rank, int tag, void *
                                    void **pending)
 {
     struct hc_ucx *ucx = (struct hc_ucx *)net;
-    *pending = NULL;
+    *pending = nullptr;
     if (!ucx->worker)
         return HIERCOLL_ERR_TRANSPORT;
     if (!spare_transfer(ucx))
@@ -129,7 +129,7 @@ static hiercoll_status ucx_test(struct hc_net *net, void *pending, bool *done)
     struct hc_ucx *ucx = (struct hc_ucx *)net;
     struct hc_ucx_transfer *transfer = pending;
     int rank = transfer->rank;
-    ucp_tag_recv_info_t info = {0};
+    ucp_tag_recv_info_t info = {};
     ucs_status_t status = !transfer->request ? UCS_INPROGRESS
                           : transfer->receiving
                               ? ucp_tag_recv_request_test(transfer->request, &info)

@@ -96,14 +96,14 @@ static hwloc_topology_t load_topology(void)
 {
     hwloc_topology_t topology;
     if (hwloc_topology_init(&topology) != 0)
-        return NULL;
+        return nullptr;
     hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
     /* Its x86 component would move this thread from core to core. */
     hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
     if (hwloc_topology_load(topology) == 0)
         return topology;
     hwloc_topology_destroy(topology);
-    return NULL;
+    return nullptr;
 }
 
 /* How many of this rank's CPUs are local to the device. */
@@ -125,7 +125,7 @@ static void choose_device(const struct hc_settings *settings, struct ibv_device 
                           struct hc_device *device, char why[HC_NET_TEXT])
 {
     const char *wanted = settings->verbs_device;
-    hwloc_topology_t topology = count > 1 && !wanted[0] ? load_topology() : NULL;
+    hwloc_topology_t topology = count > 1 && !wanted[0] ? load_topology() : nullptr;
     enum gid_merit best = NO_GID;
     int nearest = 0;
     for (int i = 0; i < count; i++) {
@@ -155,7 +155,7 @@ bool hc_device_open(const struct hc_settings *settings, struct hc_device *device
 {
     int count = 0;
     struct ibv_device **list = ibv_get_device_list(&count);
-    *device = (struct hc_device){0};
+    *device = (struct hc_device){};
     hc_net_because(text, settings->verbs_device[0] ? "no RDMA device named %s" : "no RDMA device",
                    settings->verbs_device);
     if (!list)

@@ -45,7 +45,7 @@ static bool bind_to_port(struct hc_verbs *verbs, char why[HC_NET_TEXT])
     for (struct ifaddrs *at = interfaces; at && !multicast->membership; at = at->ifa_next) {
         struct rdma_cm_id *id;
         if (!at->ifa_addr || at->ifa_addr->sa_family != AF_INET ||
-            rdma_create_id(multicast->events, &id, NULL, RDMA_PS_UDP) != 0)
+            rdma_create_id(multicast->events, &id, nullptr, RDMA_PS_UDP) != 0)
             continue;
         if (rdma_bind_addr(id, at->ifa_addr) == 0 &&
             is_mine(&verbs->device, id, (struct sockaddr_in *)at->ifa_addr))
@@ -129,7 +129,8 @@ static bool join(struct hc_verbs *verbs, char why[HC_NET_TEXT])
     struct sockaddr_in group = {
         .sin_family = AF_INET,
         .sin_addr.s_addr = chosen ? chosen : htonl(first_group + verbs->job % group_count)};
-    bool begun = rdma_join_multicast(multicast->membership, (struct sockaddr *)&group, NULL) == 0;
+    bool begun =
+        rdma_join_multicast(multicast->membership, (struct sockaddr *)&group, nullptr) == 0;
     if (begun)
         multicast->group = group;
     int error = begun ? await_join(multicast, &key) : errno;
@@ -232,5 +233,5 @@ void hc_multicast_close(struct hc_verbs *verbs)
     if (multicast->events)
         rdma_destroy_event_channel(multicast->events);
     free(multicast);
-    verbs->multicast = NULL;
+    verbs->multicast = nullptr;
 }

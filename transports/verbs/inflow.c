@@ -18,9 +18,8 @@ struct hc_inflow {
     struct hc_record *held[HC_WINDOW];
 };
 
-static void write_state(struct hc_verbs *verbs, struct hc_writer *writer, struct hc_record *record)
+static void write_state(struct hc_verbs *, struct hc_writer *writer, struct hc_record *record)
 {
-    (void)verbs;
     struct hc_inflow *flow = (struct hc_inflow *)writer;
     *record = (struct hc_record){.kind = HC_STATE, .id = flow->id, .length = sizeof flow->state};
     memcpy(record->data, &flow->state, sizeof flow->state);
@@ -43,7 +42,7 @@ static struct hc_inflow *find_or_add(struct hc_verbs *verbs, struct hc_peer *pee
     flow = malloc(sizeof *flow);
     if (!flow) {
         hc_peer_fail(verbs, peer, HIERCOLL_ERR_NO_MEMORY, "no memory for its multicast");
-        return NULL;
+        return nullptr;
     }
     *flow = (struct hc_inflow){.writer.write = write_state, .tag = tag};
     TAILQ_INIT(&flow->receives);
@@ -54,7 +53,7 @@ static struct hc_inflow *find_or_add(struct hc_verbs *verbs, struct hc_peer *pee
 static void drop(struct hc_inflow *flow, uint32_t sequence)
 {
     free(flow->held[sequence % HC_WINDOW]);
-    flow->held[sequence % HC_WINDOW] = NULL;
+    flow->held[sequence % HC_WINDOW] = nullptr;
     flow->state.held &= ~hc_piece_bit(sequence);
 }
 
@@ -155,7 +154,7 @@ hiercoll_status hc_inflow_receive(struct hc_net *net, int rank, int tag, void *d
     struct hc_verbs *verbs = (struct hc_verbs *)net;
     struct hc_peer *peer = &verbs->peers[rank];
     struct hc_inflow *flow = find_or_add(verbs, peer, (uint32_t)tag);
-    struct hc_transfer *receive = flow ? hc_transfer_begin(verbs, peer, tag, data, bytes) : NULL;
+    struct hc_transfer *receive = flow ? hc_transfer_begin(verbs, peer, tag, data, bytes) : nullptr;
     if (!receive)
         return HIERCOLL_ERR_NO_MEMORY;
     hc_transfer_move(receive, &flow->receives);

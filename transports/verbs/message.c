@@ -30,9 +30,8 @@ static void write_first(struct hc_verbs *verbs, struct hc_writer *writer, struct
     hc_transfer_move(send, &send->peer->offered);
 }
 
-static void write_accept(struct hc_verbs *verbs, struct hc_writer *writer, struct hc_record *record)
+static void write_accept(struct hc_verbs *, struct hc_writer *writer, struct hc_record *record)
 {
-    (void)verbs;
     *record = (struct hc_record){.kind = HC_ACCEPT, .id = ((struct hc_transfer *)writer)->id};
 }
 
@@ -90,7 +89,7 @@ void hc_message_record(struct hc_verbs *verbs, struct hc_peer *peer, const struc
     } else if (record->kind == HC_ACCEPT) {
         struct hc_transfer *send = with_id(&peer->offered, record->id);
         if (send) {
-            hc_transfer_move(send, NULL);
+            hc_transfer_move(send, nullptr);
             send->writer.write = write_data;
             hc_writer_queue(verbs, peer, &send->writer);
         }

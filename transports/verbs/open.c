@@ -86,7 +86,7 @@ static struct hc_verbs *create(const struct hc_net_setup *setup, bool multicast,
 {
     if (setup->size > 1 << HC_VERBS_RANK_BITS) {
         hc_net_because(text, "more than %d ranks", 1 << HC_VERBS_RANK_BITS);
-        return NULL;
+        return nullptr;
     }
     struct hc_verbs *verbs = malloc(sizeof *verbs);
     struct hc_peer *peers = malloc((size_t)setup->size * sizeof *peers);
@@ -94,7 +94,7 @@ static struct hc_verbs *create(const struct hc_net_setup *setup, bool multicast,
         free(verbs);
         free(peers);
         hc_net_because(text, "out of memory");
-        return NULL;
+        return nullptr;
     }
     *verbs =
         (struct hc_verbs){.net = hc_verbs_methods, .setup = setup, .peers = peers, .quiet = true};
@@ -106,7 +106,7 @@ static struct hc_verbs *create(const struct hc_net_setup *setup, bool multicast,
         hc_inbox_create(verbs, HC_HELLO_INBOX, HELLO_KEY, text))
         return verbs;
     destroy(verbs);
-    return NULL;
+    return nullptr;
 }
 
 static bool own_address(const struct hc_verbs *verbs, struct hc_address *address,
@@ -130,7 +130,7 @@ static bool own_address(const struct hc_verbs *verbs, struct hc_address *address
 static hiercoll_status share_addresses(const struct hc_net_setup *setup, struct hc_verbs *verbs,
                                        char why[HC_NET_TEXT])
 {
-    struct hc_address mine = {0};
+    struct hc_address mine = {};
     void *all;
     size_t stride = 0;
     hiercoll_status status = hc_net_share(setup, verbs && own_address(verbs, &mine, why), why,

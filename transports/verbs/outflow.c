@@ -233,10 +233,13 @@ void hc_outflows_destroy(struct hc_verbs *verbs)
 static bool reaches(const struct hc_outflow *flow, const int *ranks, int count, int me)
 {
     int member = 0;
-    for (int i = 0; i < count; i++)
-        if (ranks[i] != me &&
-            (member == flow->count || flow->members[member++].peer->rank != ranks[i]))
+    for (int i = 0; i < count; i++) {
+        if (ranks[i] == me)
+            continue;
+        if (member == flow->count || flow->members[member].peer->rank != ranks[i])
             return false;
+        member++;
+    }
     return member == flow->count && flow->failure == HIERCOLL_OK && !flow->closing;
 }
 
@@ -244,7 +247,7 @@ static struct hc_outflow *create_flow(struct hc_verbs *verbs, const int *ranks, 
 {
     struct hc_outflow *flow = calloc(1, sizeof *flow + (size_t)count * sizeof *flow->members);
     if (!flow)
-        return NULL;
+        return nullptr;
     flow->tag = (uint32_t)tag;
     do
         flow->id = ++verbs->last_id;
@@ -295,13 +298,13 @@ hiercoll_status hc_outflow_send(struct hc_net *net, const int *ranks, int count,
                                 const void *data, size_t bytes, void **pending)
 {
     struct hc_verbs *verbs = (struct hc_verbs *)net;
-    *pending = NULL;
+    *pending = nullptr;
     if (count == 0 || (count == 1 && ranks[0] == verbs->setup->rank))
         return HIERCOLL_OK;
     struct hc_outflow *flow = flow_for(verbs, ranks, count, tag);
     if (!flow)
         return HC_FAIL(HIERCOLL_ERR_NO_MEMORY, "no memory to multicast");
-    struct hc_transfer *send = hc_transfer_begin(verbs, NULL, tag, data, bytes);
+    struct hc_transfer *send = hc_transfer_begin(verbs, nullptr, tag, data, bytes);
     if (!send)
         return HIERCOLL_ERR_NO_MEMORY;
     hc_transfer_move(send, &flow->sends);

@@ -19,8 +19,8 @@ enum {
 
 static const struct {
     uint32_t count, size;
-} inbox_shapes[HC_INBOXES] = {
-    [HC_HELLO_INBOX] = {256, 128}, [HC_GROUP_INBOX] = {512, HC_SLOT + 64}};
+} inbox_shapes[HC_INBOXES] = {[HC_HELLO_INBOX] = {256, 128},
+                              [HC_GROUP_INBOX] = {512, HC_SLOT + 64}};
 
 /* The high half of a work request's id is one of these, or the kind of an inbox. */
 enum { SEND = HC_INBOXES, NOTICE };
@@ -42,7 +42,7 @@ static bool call_failed(const char *call, char why[HC_NET_TEXT])
 static bool region_create(struct hc_verbs *verbs, struct hc_region *region, size_t bytes,
                           int access, char why[HC_NET_TEXT])
 {
-    void *base = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *base = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (base == MAP_FAILED)
         return call_failed("mmap", why);
     /* After a fork, older kernels would move this rank to copies that the device doesn't see. */
@@ -96,7 +96,7 @@ static struct hc_region *ring_region(struct hc_verbs *verbs, char why[HC_NET_TEX
                    verbs->slots * HC_SLOT;
     return region->base || region_create(verbs, region, bytes, IBV_ACCESS_REMOTE_WRITE, why)
                ? region
-               : NULL;
+               : nullptr;
 }
 
 /* ---- Queues ---- */
@@ -202,7 +202,8 @@ static bool create_shared_queues(struct hc_verbs *verbs, char why[HC_NET_TEXT])
         return hc_net_because(why, "the device's queues are too few or too small for %d ranks",
                               verbs->setup->size);
     uint32_t notices = at_most(at_most(MOST_NOTICES, limits->max_srq_wr), limits->max_cqe - others);
-    verbs->completions = ibv_create_cq(verbs->device.context, (int)notices + others, NULL, NULL, 0);
+    verbs->completions =
+        ibv_create_cq(verbs->device.context, (int)notices + others, nullptr, nullptr, 0);
     if (!verbs->completions)
         return call_failed("ibv_create_cq", why);
     verbs->notices = ibv_create_srq(
@@ -271,7 +272,7 @@ void hc_queues_destroy(struct hc_verbs *verbs)
 struct hc_record *hc_send_buffer(const struct hc_verbs *verbs)
 {
     if (verbs->free_count == 0)
-        return NULL;
+        return nullptr;
     size_t index = (size_t)verbs->free_buffers[verbs->free_count - 1];
     return (struct hc_record *)(verbs->send_buffers.base + index * HC_SLOT);
 }
@@ -307,7 +308,7 @@ void hc_post_datagram(struct hc_verbs *verbs, enum hc_inbox_kind kind, struct ib
     record->sender = (uint32_t)verbs->setup->rank;
     struct ibv_send_wr request = {.opcode = IBV_WR_SEND,
                                   .wr.ud = {route, remote_qp, verbs->inboxes[kind].key}};
-    hc_post(verbs, NULL, verbs->inboxes[kind].qp, request, hc_record_size(record));
+    hc_post(verbs, nullptr, verbs->inboxes[kind].qp, request, hc_record_size(record));
 }
 
 /* ---- Completions ---- */

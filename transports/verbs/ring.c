@@ -11,8 +11,8 @@
 
 enum { MATCHED_SHIFT = 6, RECORD_SHIFT = 11, SENDER_SHIFT = 32 - HC_VERBS_RANK_BITS };
 
-_Static_assert(HC_MOST_SLOTS < 1 << MATCHED_SHIFT, "the slots freed must fit");
-_Static_assert(HC_EAGER_LIMIT < 1 << (RECORD_SHIFT - MATCHED_SHIFT), "the messages must fit");
+static_assert(HC_MOST_SLOTS < 1 << MATCHED_SHIFT, "the slots freed must fit");
+static_assert(HC_EAGER_LIMIT < 1 << (RECORD_SHIFT - MATCHED_SHIFT), "the messages must fit");
 
 void hc_ring_give_turn(struct hc_verbs *verbs, struct hc_peer *peer)
 {
@@ -34,7 +34,7 @@ void hc_writer_withdraw(struct hc_writer *writer)
 {
     if (writer->queued_at)
         TAILQ_REMOVE(&writer->queued_at->writers, writer, link);
-    writer->queued_at = NULL;
+    writer->queued_at = nullptr;
 }
 
 static bool can_post(const struct hc_verbs *verbs, const struct hc_peer *peer)

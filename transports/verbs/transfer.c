@@ -15,7 +15,7 @@ struct hc_transfer *hc_transfer_begin(struct hc_verbs *verbs, struct hc_peer *pe
         transfer = malloc(sizeof *transfer);
     if (!transfer) {
         hc_log("no memory for a transfer");
-        return NULL;
+        return nullptr;
     }
     *transfer = (struct hc_transfer){
         .peer = peer, .tag = (uint32_t)tag, .data = (char *)data, .bytes = (uint32_t)bytes};
@@ -36,7 +36,7 @@ void hc_transfer_move(struct hc_transfer *transfer, struct hc_transfers *list)
 
 void hc_transfer_end(struct hc_transfer *transfer, hiercoll_status status)
 {
-    hc_transfer_move(transfer, NULL);
+    hc_transfer_move(transfer, nullptr);
     hc_writer_withdraw(&transfer->writer);
     if (transfer->peer && !transfer->done)
         transfer->peer->transfers--;
@@ -99,7 +99,7 @@ hiercoll_status hc_transfer_start(struct hc_verbs *verbs, struct hc_transfer *tr
     bool done;
     hc_ring_send(verbs);
     hiercoll_status status = hc_transfer_test(&verbs->net, transfer, &done);
-    *pending = done ? NULL : transfer;
+    *pending = done ? nullptr : transfer;
     return status;
 }
 

@@ -7,7 +7,6 @@
 #else
 #include <mpi.h>
 #endif
-#include <stdbool.h>
 
 #include "tests/support/watch.h"
 

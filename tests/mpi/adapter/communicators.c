@@ -10,9 +10,8 @@ static void reduce_a_few_times(MPI_Comm comm, int expected)
     }
 }
 
-static int reduce_while_freed(MPI_Comm comm, int keyval, void *value, void *extra)
+static int reduce_while_freed(MPI_Comm comm, int, void *, void *)
 {
-    (void)keyval, (void)value, (void)extra;
     reduce_a_few_times(comm, 3);
     return MPI_SUCCESS;
 }
@@ -21,16 +20,16 @@ static int reduce_while_freed(MPI_Comm comm, int keyval, void *value, void *extr
 static void test_handle_reuse(void)
 {
     int keyval;
-    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, reduce_while_freed, &keyval, NULL);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, reduce_while_freed, &keyval, nullptr);
     for (int round = 0; round < 4; round++) {
         test_note("communicators: reuse %d", round);
         MPI_Comm comm;
         MPI_Comm_dup(MPI_COMM_WORLD, &comm);
         if (rank == 0) /* so that its callback and the adapter's run in either order */
-            MPI_Comm_set_attr(comm, keyval, NULL);
+            MPI_Comm_set_attr(comm, keyval, nullptr);
         reduce_a_few_times(comm, 3);
         if (rank == 1)
-            MPI_Comm_set_attr(comm, keyval, NULL);
+            MPI_Comm_set_attr(comm, keyval, nullptr);
         MPI_Comm_free(&comm);
         MPI_Comm_split(MPI_COMM_WORLD, rank, 0, &comm);
         reduce_a_few_times(comm, rank + 1);
@@ -48,14 +47,14 @@ static void test_set_up_waits_for_nobody(void)
     int values[8];
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
     if (rank == 1)
-        MPI_Recv(NULL, 0, MPI_INT, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(nullptr, 0, MPI_INT, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     for (int i = 0; i < LENGTH(values); i++) {
         values[i] = rank == i % 2 ? i : -1;
         MPI_Ibcast(&values[i], 1, MPI_INT, i % 2, comm, &requests[i]);
     }
     if (rank == 0)
-        MPI_Send(NULL, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
-    MPI_Waitall(LENGTH(requests), requests, (MPI_Status[LENGTH(requests)]){0});
+        MPI_Send(nullptr, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
+    MPI_Waitall(LENGTH(requests), requests, (MPI_Status[LENGTH(requests)]){});
     for (int i = 0; i < LENGTH(values); i++)
         REQUIRE(values[i] == i);
     reduce_a_few_times(comm, 3);
@@ -74,7 +73,7 @@ static void test_set_up_ends_inside_the_host(void)
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
     MPI_Comm_rank(comm, &me);
     if (me > 0)
-        nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = 50000000}, nullptr);
     for (int call = 0; call < CALLS; call++) {
         ones[call] = me == 0;
         MPI_Iallreduce(MPI_IN_PLACE, &ones[call], 1, MPI_INT, MPI_SUM, comm, &requests[call]);
@@ -101,7 +100,7 @@ static void test_idup(void)
     for (int i = 0, found; rank == 0 && i < 100; i++)
         MPI_Iprobe(peer, 0, parent, &found, MPI_STATUS_IGNORE);
     reduce_a_few_times(parent, 3);
-    MPI_Wait(&request, MPI_STATUS_IGNORE); // NOLINT(clang-analyzer-optin.mpi.MPI-Checker)
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
     reduce_a_few_times(child, 3);
     MPI_Comm_free(&child);
     MPI_Comm_free(&parent);

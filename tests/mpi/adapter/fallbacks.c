@@ -5,9 +5,8 @@
 
 static int handled, handled_class;
 
-static void count_error(MPI_Comm *comm, int *code, ...)
+static void count_error(MPI_Comm *, int *code, ...)
 {
-    (void)comm;
     handled++;
     MPI_Error_class(*code, &handled_class);
 }
@@ -26,7 +25,7 @@ static void print(const char *call, int code)
 
 static void print_bad_arguments(MPI_Comm comm)
 {
-    int in[4] = {0}, out[4], negative[] = {-1, -1}, places[] = {0, 1};
+    int in[4] = {}, out[4], negative[] = {-1, -1}, places[] = {0, 1};
     MPI_Datatype uncommitted;
     MPI_Request request;
     MPI_Type_contiguous(2, MPI_INT, &uncommitted);
@@ -43,7 +42,6 @@ static void print_bad_arguments(MPI_Comm comm)
     PRINT(MPI_Allreduce(in, MPI_IN_PLACE, 1, MPI_INT, MPI_SUM, comm));
     PRINT(MPI_Alltoallv(in, negative, places, MPI_INT, out, negative, places, MPI_INT, comm));
     PRINT(MPI_Gather(in, -1, MPI_INT, out, 1, MPI_INT, 0, comm));
-    // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it starts nothing
     PRINT(MPI_Ibcast(in, 1, MPI_INT, 2, comm, &request));
     MPI_Type_commit(&uncommitted);
     PRINT(MPI_Allreduce(in, out, 1, uncommitted, MPI_SUM, comm));

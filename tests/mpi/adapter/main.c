@@ -16,7 +16,7 @@ void add_ints(void *left, void *right, int *count, MPI_Datatype *type)
 /* A child inherits LD_PRELOAD, but has no MPI. */
 static void test_children(void)
 {
-    REQUIRE(system("sh -c true && env true") == 0); // NOLINT(cert-env33-c)
+    REQUIRE(system("sh -c true && env true") == 0); // NOLINT(bugprone-command-processor)
     REQUIRE(!getenv("OMPI_MCA_mca_base_component_path"));
 }
 
@@ -42,9 +42,8 @@ static void run_case(const char *name)
     test_fail("no case is named %s", name);
 }
 
-static int reduce_at_finalize(MPI_Comm self, int keyval, void *value, void *extra)
+static int reduce_at_finalize(MPI_Comm, int, void *, void *)
 {
-    (void)self, (void)keyval, (void)value, (void)extra;
     int sum = rank + 1;
     MPI_Request request;
     MPI_Scan(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
@@ -68,8 +67,8 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     REQUIRE(size == 2);
     peer = 1 - rank;
-    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, reduce_at_finalize, &keyval, NULL);
-    MPI_Comm_set_attr(MPI_COMM_SELF, keyval, NULL);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, reduce_at_finalize, &keyval, nullptr);
+    MPI_Comm_set_attr(MPI_COMM_SELF, keyval, nullptr);
     for (int i = 1; i < argc; i++)
         run_case(argv[i]);
     return MPI_Finalize();

@@ -13,10 +13,10 @@ static bool is_hiercolls(const void *memory)
     char line[512], *dash;
     bool inside = false;
     FILE *maps = fopen("/proc/self/maps", "r");
-    REQUIRE(maps != NULL);
+    REQUIRE(maps != nullptr);
     while (!inside && fgets(line, sizeof line, maps))
         inside = strtoull(line, &dash, 16) <= (uintptr_t)memory &&
-                 (uintptr_t)memory < strtoull(dash + 1, NULL, 16) &&
+                 (uintptr_t)memory < strtoull(dash + 1, nullptr, 16) &&
                  strstr(line, "/memfd:hiercoll ");
     fclose(maps);
     return inside;

@@ -12,9 +12,9 @@ static int *data;
 static void receive_or_send(void)
 {
     if (rank == 0)
-        MPI_Recv(NULL, 0, MPI_INT, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(nullptr, 0, MPI_INT, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     else
-        MPI_Send(NULL, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
+        MPI_Send(nullptr, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
 }
 
 static void exchange(void)
@@ -30,19 +30,19 @@ static void send_synchronously(void)
 {
     MPI_Message message;
     if (rank == 0) {
-        MPI_Ssend(NULL, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
+        MPI_Ssend(nullptr, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
     } else {
         MPI_Mprobe(peer, 0, MPI_COMM_WORLD, &message, MPI_STATUS_IGNORE);
-        MPI_Mrecv(NULL, 0, MPI_INT, &message, MPI_STATUS_IGNORE);
+        MPI_Mrecv(nullptr, 0, MPI_INT, &message, MPI_STATUS_IGNORE);
     }
 }
 
 static void probe_and_wait(void)
 {
     MPI_Request request;
-    MPI_Issend(NULL, 0, MPI_INT, peer, 0, MPI_COMM_WORLD, &request);
+    MPI_Issend(nullptr, 0, MPI_INT, peer, 0, MPI_COMM_WORLD, &request);
     MPI_Probe(peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    MPI_Recv(NULL, 0, MPI_INT, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(nullptr, 0, MPI_INT, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
@@ -142,7 +142,7 @@ static void *churn(void *parent)
         }
         MPI_Comm_free(&comm);
     }
-    return NULL;
+    return nullptr;
 }
 
 void test_threads(void)
@@ -152,9 +152,9 @@ void test_threads(void)
     for (int i = 0; i < LENGTH(threads); i++)
         MPI_Comm_dup(MPI_COMM_WORLD, &parents[i]);
     for (int i = 0; i < LENGTH(threads); i++)
-        REQUIRE(pthread_create(&threads[i], NULL, churn, &parents[i]) == 0);
+        REQUIRE(pthread_create(&threads[i], nullptr, churn, &parents[i]) == 0);
     for (int i = 0; i < LENGTH(threads); i++) {
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
         MPI_Comm_free(&parents[i]);
     }
 }

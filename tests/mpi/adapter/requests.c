@@ -161,7 +161,7 @@ static void test_mixes(void)
                            MPI_INFO_NULL, &persistent[slot]);
     int mixes = KIND_COUNT * KIND_COUNT * KIND_COUNT;
     for (int round = 0; round < 2 * LENGTH(ways) * mixes; round++) {
-        struct mix mix = {0};
+        struct mix mix = {};
         for (int slot = 0, digits = round; slot < SLOTS; slot++, digits /= KIND_COUNT)
             mix.kinds[slot] = digits % KIND_COUNT;
         test_note("requests: way %d, mix %d", round / mixes, round % mixes);
@@ -175,9 +175,8 @@ static void test_mixes(void)
     }
 }
 
-static void never_called(void *left, void *right, int *count, MPI_Datatype *type)
+static void never_called(void *, void *, int *, MPI_Datatype *)
 {
-    (void)left, (void)right, (void)count, (void)type;
     test_fail("a freed op was confused with the one that reused its handle");
 }
 
@@ -193,7 +192,7 @@ static void test_frees_while_pending(void)
     MPI_Type_commit(&pair);
     MPI_Op_create(add_ints, true, &add);
     if (rank == 1)
-        MPI_Recv(NULL, 0, MPI_INT, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(nullptr, 0, MPI_INT, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Iallreduce(MPI_IN_PLACE, values, 1, pair, add, MPI_COMM_WORLD, &request);
     MPI_Type_free(&pair);
     MPI_Op_free(&add);
@@ -201,7 +200,7 @@ static void test_frees_while_pending(void)
     MPI_Type_contiguous(1, MPI_INT, &other_type);
     MPI_Op_create(never_called, true, &other_op);
     if (rank == 0)
-        MPI_Send(NULL, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
+        MPI_Send(nullptr, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     REQUIRE(values[0] == 3 && values[1] == 20);
     MPI_Type_free(&other_type);

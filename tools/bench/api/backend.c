@@ -5,9 +5,9 @@
 #include <hiercoll.h>
 #include <stdlib.h>
 
-_Static_assert((int)BENCH_COLLECTIVES == (int)HIERCOLL_COLLECTIVE_COUNT &&
-                   (int)BENCH_ALLTOALLW == (int)HIERCOLL_ALLTOALLW,
-               "the two lists of collectives are in one order");
+static_assert((int)BENCH_COLLECTIVES == (int)HIERCOLL_COLLECTIVE_COUNT &&
+                  (int)BENCH_ALLTOALLW == (int)HIERCOLL_ALLTOALLW,
+              "the two lists of collectives are in one order");
 
 struct bench_call {
     hiercoll_context *context;
@@ -42,7 +42,8 @@ void bench_share(const bench_group *group, const void *mine, void *all, size_t b
 void *bench_special_create(const bench_group *group, size_t bytes)
 {
     void *buffer;
-    return hiercoll_alloc(hiercoll_context_runtime(group->context), bytes, &buffer) ? NULL : buffer;
+    return hiercoll_alloc(hiercoll_context_runtime(group->context), bytes, &buffer) ? nullptr
+                                                                                    : buffer;
 }
 
 void bench_special_destroy(const bench_group *group, void *buffer)
@@ -100,9 +101,9 @@ bench_call *bench_call_create(const bench_group *group, const bench_cell *cell, 
     if (call->mode != BENCH_PERSISTENT ||
         accepted(hiercoll_prepare(call->context, &call->call, &call->request)))
         return call;
-    call->request = NULL;
+    call->request = nullptr;
     bench_call_destroy(call);
-    return NULL;
+    return nullptr;
 }
 
 void bench_call_destroy(bench_call *call)

@@ -33,7 +33,7 @@ static const char *column(const char *line, int index)
 {
     for (; line && index > 0; index--) {
         line = strchr(line, ',');
-        line = line ? line + 1 : NULL;
+        line = line ? line + 1 : nullptr;
     }
     return line ? line : "";
 }
@@ -45,8 +45,8 @@ static bool begins_with_field(const char *text, const char *field)
 
 static void record(comparison *self, size_t cell, int side, const char *line)
 {
-    double microseconds = strtod(column(line, BENCH_SLOWEST_COLUMN), NULL);
-    self->ranks = (int)strtol(column(line, BENCH_RANKS_COLUMN), NULL, 10);
+    double microseconds = strtod(column(line, BENCH_SLOWEST_COLUMN), nullptr);
+    self->ranks = (int)strtol(column(line, BENCH_RANKS_COLUMN), nullptr, 10);
     for (int distance = 0; distance < BENCH_MOVED && microseconds > 0; distance++)
         if (begins_with_field(column(line, BENCH_DISTANCE_COLUMN),
                               bench_distance_names[distance])) {
@@ -72,7 +72,7 @@ static bool run_side(comparison *self, int side, size_t runs_done, size_t runs)
         } else if (!begins_with_field(line, "collective")) {
             (void)fputs(line, stderr);
         }
-    bench_progress(NULL, 0, 0);
+    bench_progress(nullptr, 0, 0);
     bool finished = bench_job_finish(&job);
     if (finished && cell < self->count)
         bench_log("the MPI job printed %zu of %zu results", cell, self->count);
@@ -131,7 +131,7 @@ static bool print_comparison(comparison *self)
 
 int bench_compare(const bench_options *options)
 {
-    comparison self = {options, .count = bench_list_cells(options, NULL)};
+    comparison self = {options, .count = bench_list_cells(options, nullptr)};
     self.cells = bench_allocate(self.count, sizeof *self.cells);
     self.times = bench_allocate(self.count, sizeof *self.times);
     bench_list_cells(options, self.cells);

@@ -60,10 +60,10 @@ static bool spawn(bench_job *job, char **arguments)
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
     /* A launcher would read the caller's input, to pass it to rank 0. */
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    int error = posix_spawnp(&job->process, arguments[0], &actions, NULL, arguments, environ);
+    int error = posix_spawnp(&job->process, arguments[0], &actions, nullptr, arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
-    job->output = error ? NULL : fdopen(ends[0], "r");
+    job->output = error ? nullptr : fdopen(ends[0], "r");
     if (job->output)
         return true;
     bench_log("can't run %s: %s", arguments[0], strerror(error ? error : errno));

@@ -22,7 +22,8 @@ int main(int argc, char **argv)
     hiercoll_launch_options launch = {sizeof launch, .local_ranks = (int)options.ranks};
     if (status == BENCH_PROCEED && options.list)
         status = bench_sweep(
-            (bench_group){program.silent, options.ranks ? (int)options.ranks : 1, NULL}, &options);
+            (bench_group){program.silent, options.ranks ? (int)options.ranks : 1, nullptr},
+            &options);
     else if (status == BENCH_PROCEED)
         status = options.compare ? bench_compare(&options)
                                  : hiercoll_launch(&launch, run_rank, &options);

@@ -29,16 +29,14 @@ struct bench_call {
     MPI_Datatype *types;
 };
 
-void bench_share(const bench_group *group, const void *mine, void *all, size_t bytes)
+void bench_share(const bench_group *, const void *mine, void *all, size_t bytes)
 {
-    (void)group;
     MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, MPI_COMM_WORLD);
 }
 
-void *bench_special_create(const bench_group *group, size_t bytes)
+void *bench_special_create(const bench_group *, size_t bytes)
 {
-    (void)group;
-    void *buffer = NULL;
+    void *buffer = nullptr;
     MPI_Info info;
     MPI_Info_create(&info);
     MPI_Info_set(info, "hiercoll_shared", "true"); /* an MPI ignores a key that it doesn't know */
@@ -47,11 +45,7 @@ void *bench_special_create(const bench_group *group, size_t bytes)
     return buffer;
 }
 
-void bench_special_destroy(const bench_group *group, void *buffer)
-{
-    (void)group;
-    MPI_Free_mem(buffer);
-}
+void bench_special_destroy(const bench_group *, void *buffer) { MPI_Free_mem(buffer); }
 
 /* Calls one collective in the form that `mode` needs; the persistent form only prepares. */
 #define ISSUE(Name, name, ...)                                                                     \
@@ -59,8 +53,7 @@ void bench_special_destroy(const bench_group *group, void *buffer)
      : mode == BENCH_NONBLOCKING ? MPI_I##name(__VA_ARGS__, &c->request)                           \
                                  : PERSISTENT(Name)(__VA_ARGS__, MPI_INFO_NULL, &c->request))
 
-static inline __attribute__((always_inline)) int issue(bench_call *c, bench_mode mode,
-                                                       MPI_Comm comm)
+[[gnu::always_inline]] static inline int issue(bench_call *c, bench_mode mode, MPI_Comm comm)
 {
     switch (c->collective) {
     case BENCH_BARRIER:
@@ -142,7 +135,7 @@ bench_call *bench_call_create(const bench_group *group, const bench_cell *cell, 
 {
     size_t ranks = (size_t)group->size, spacing = bench_block_spacing(cell);
     if (cell->count > INT_MAX || spacing * (ranks - 1) > INT_MAX)
-        return NULL;
+        return nullptr;
     bench_call *call = bench_allocate(1, sizeof *call);
     *call = (bench_call){
         .collective = cell->collective,

@@ -6,7 +6,7 @@
 
 int main(int argc, char **argv)
 {
-    bench_group group = {0};
+    bench_group group = {};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &group.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &group.size);
