@@ -190,8 +190,9 @@ HC_INLINE bool hc_make_room(hiercoll_context *context, struct hc_outgoing *messa
 
 HC_INLINE size_t hc_least_lent(const struct hc_job *job, bool far)
 {
+    /* Another die gives lines back so slowly that only an alltoall, with its two buffers, gains. */
     if (far)
-        return HC_CACHE_BYTES;
+        return hc_among(job->key.collective, HC_ALLTOALLS) ? HC_CACHE_BYTES : SIZE_MAX;
     /* An allgather reads its input anyway, to copy its own block, so lending it saves less. */
     return hc_among(job->key.collective, HC_ALLGATHERS) ? HC_CACHE_BYTES / 4 : HC_BEYOND_CORE;
 }
